@@ -1,0 +1,1 @@
+"""Benchmarks: each runs the product beside its peers. Run one with `python -m`."""

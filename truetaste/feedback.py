@@ -1,0 +1,72 @@
+"""The one row format in which ratings and events pass between the store, model and scan."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+RATING = 0
+"""The `kind` of a rating. Each type of event has a kind above it."""
+
+UNTIMED = -1.0
+"""The `time` of a row loaded without one: older than any other, and no evidence of timing."""
+
+DEFAULT_EVENT_WEIGHTS = {"view": 0.25, "click": 1.0, "purchase": 3.0, "dislike": -1.0}
+
+
+class Reason(IntEnum):
+    """Why a row is distrusted. The numbers are stored, so they never change."""
+
+    TRUSTED = 0
+    OFF_SCALE = 1
+    OUTLIER = 2
+    HIJACK = 3
+    CAMPAIGN = 4
+    OUTGROWN = 5
+
+
+FEEDBACK = np.dtype(
+    [
+        ("user", np.int64),  # any positive or zero key; keys need not be dense
+        ("revision", np.int64),  # counts this user's writes, so it orders them by arrival
+        ("time", np.float64),  # event time in epoch seconds, or UNTIMED
+        ("value", np.float64),  # the rating as given, or the event's weight; NaN is a deletion
+        ("item", np.int32),  # the item's row in the catalogue
+        ("kind", np.int16),
+        ("served", np.bool_),  # it answers a list that we served
+        ("reason", np.uint8),  # the label that it has in the store
+    ]
+)
+
+Feedback = NDArray[np.void]
+
+
+class ItemFacts(NamedTuple):
+    """What the caller has told us about an item."""
+
+    title: str | None = None
+    tags: tuple[str, ...] = ()
+    vector: NDArray[np.float32] | None = None
+
+
+def make_feedback(
+    user: ArrayLike,
+    item: ArrayLike,
+    value: ArrayLike,
+    time: ArrayLike = UNTIMED,
+    *,
+    kind: ArrayLike = RATING,
+    served: ArrayLike = False,
+) -> Feedback:
+    """Build rows from columns, taking their order as the order of arrival."""
+    rows = np.zeros(np.broadcast(user, item, value).size, FEEDBACK)
+    rows["user"], rows["item"], rows["value"], rows["time"] = user, item, value, time
+    rows["kind"], rows["served"] = kind, served
+    rows["revision"] = np.arange(1, len(rows) + 1)
+    return rows
+
+
+def in_history_order(rows: Feedback) -> Feedback:
+    """Sort by user, then event time, then arrival."""
+    return rows.take(np.lexsort((rows["revision"], rows["time"], rows["user"])))

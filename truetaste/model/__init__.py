@@ -1,0 +1,1 @@
+"""Tastes, item factors, ranking, exploration and regret. No I/O."""

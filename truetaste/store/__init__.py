@@ -1,0 +1,1 @@
+"""The record in SQL, and the live state and queue in Redis or in the process."""

@@ -1,0 +1,1 @@
+"""The background work: learning tastes, refitting items and judging served lists."""
