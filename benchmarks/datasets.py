@@ -1,0 +1,95 @@
+"""The public data sets as feedback rows and item facts."""
+
+import csv
+import gzip
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.data import DATA
+from truetaste.feedback import RATING, Feedback, ItemFacts, in_history_order, make_feedback
+
+CLICK = RATING + 1
+
+
+class Dataset(NamedTuple):
+    """A history with dense user and item keys, and the least value that counts as relevant."""
+
+    name: str
+    feedback: Feedback
+    items: list[ItemFacts]
+    relevant_from: float
+
+
+def movielens() -> Dataset:
+    """MovieLens small (GroupLens; Harper and Konstan 2015)."""
+
+    def read(name: str) -> list[list[str]]:
+        with (DATA / "movielens-small" / name).open(encoding="utf-8", newline="") as file:
+            return list(csv.reader(file))[1:]
+
+    return _assemble("MovieLens small", read("ratings.csv"), _films(read("movies.csv")), 4.0)
+
+
+def movietweetings() -> Dataset:
+    """MovieTweetings 100K (Simon Dooms)."""
+
+    def read(name: str) -> list[list[str]]:
+        text = (DATA / "movietweetings" / name).read_text(encoding="utf-8")
+        return [line.split("::") for line in text.splitlines()]
+
+    return _assemble("MovieTweetings", read("ratings.dat"), _films(read("movies.dat")), 8.0)
+
+
+def ranklens() -> Dataset:
+    """The clicks of RankLens (Metarank); genres, tags, actors and director become tags."""
+    facts, clicks = {}, {}
+    with gzip.open(DATA / "ranklens" / "events.jsonl.gz", "rt", encoding="utf-8") as file:
+        for event in map(json.loads, file):
+            if event["event"] == "item":
+                fields = {field["name"]: field["value"] for field in event["fields"]}
+                tags = [
+                    tag for name in ("genres", "tags", "actors") for tag in fields.get(name, [])
+                ]
+                tags += [fields["director"]] if "director" in fields else []
+                facts[event["item"]] = ItemFacts(fields["title"], tuple(dict.fromkeys(tags)))
+            elif event["event"] == "interaction":
+                pair, seconds = (event["user"], event["item"]), int(event["timestamp"]) / 1000
+                clicks[pair] = max(seconds, clicks.get(pair, seconds))
+    rows = [(user, item, 1.0, seconds) for (user, item), seconds in clicks.items()]
+    return _assemble("RankLens", rows, facts, 1.0, CLICK)
+
+
+def jester() -> NDArray[np.float64]:
+    """3,600 people by 100 jokes, all rated from -10 to 10 (Goldberg and others 2001)."""
+    return np.loadtxt(DATA / "jester" / "dense.csv", delimiter=",")
+
+
+def _films(rows: Iterable[Sequence[str]]) -> dict[str, ItemFacts]:
+    return {
+        key: ItemFacts(title, tuple(filter(None, genres.split("|")))) for key, title, genres in rows
+    }
+
+
+def _assemble(
+    name: str,
+    rows: Iterable[Sequence],
+    facts: dict[str, ItemFacts],
+    relevant_from: float,
+    kind: int = RATING,
+) -> Dataset:
+    user_ids, item_ids, values, times = zip(*rows, strict=True)
+    user_keys = {user: key for key, user in enumerate(dict.fromkeys(user_ids))}
+    item_keys = {item: key for key, item in enumerate(dict.fromkeys([*facts, *item_ids]))}
+    feedback = make_feedback(
+        [user_keys[user] for user in user_ids],
+        [item_keys[item] for item in item_ids],
+        np.array(values, float),
+        np.array(times, float),
+        kind=kind,
+    )
+    items = [facts.get(item, ItemFacts()) for item in item_keys]
+    return Dataset(name, in_history_order(feedback), items, relevant_from)
