@@ -1,0 +1,135 @@
+"""One version of everything that is learnt about items."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.feedback import ItemFacts
+from truetaste.fraud import Standing
+from truetaste.model.config import ModelConfig
+from truetaste.model.content import Content
+from truetaste.model.interest import Interest
+from truetaste.model.liking import Liking
+from truetaste.model.scale import Scale
+from truetaste.model.spectral import Matrix
+from truetaste.model.storage import flatten, restore
+
+FORMAT = 1
+"""Raised whenever stored models can no longer be read."""
+
+
+class Halves(NamedTuple):
+    liking: Liking
+    interest: Interest
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Never changed once built, so threads may share it."""
+
+    config: ModelConfig
+    scale: Scale
+    standing: Standing
+    content: Content
+    learnt: NDArray[np.bool_]
+    """The items that had trusted feedback; the others rest on their facts alone."""
+    liking: Liking
+    interest: Interest
+    shadow: Halves | None
+    """The two halves with every row believed; None in the undefended model itself."""
+
+    @property
+    def n_items(self) -> int:
+        return len(self.learnt)
+
+    @property
+    def defended(self) -> bool:
+        return self.shadow is not None
+
+    @cached_property
+    def undefended(self) -> "Model":
+        """What a service without defences would have learnt, in the same basis."""
+        if self.shadow is None:
+            return self
+        liking, interest = self.shadow
+        return replace(
+            self, standing=Standing.empty(), liking=liking, interest=interest, shadow=None
+        )
+
+    @cached_property
+    def table(self) -> Matrix:
+        """A row an item: liking's vector and offset, then interest's target and popularity."""
+        liking, interest = self.liking, self.interest
+        return np.column_stack(
+            [liking.vectors, liking.offsets, interest.targets, interest.popularity]
+        )
+
+    def with_items(self, facts: Mapping[int, ItemFacts]) -> Self:
+        """This version with items added or described anew.
+
+        An item with feedback keeps what was learnt of it, and takes only a new caller's vector.
+        """
+        if not facts:
+            return self
+        size = max(self.n_items, max(facts) + 1)
+        described = dict.fromkeys(range(self.n_items, size), ItemFacts()) | dict(facts)
+        keys = np.fromiter(described, np.int64)
+        description = self.content.describe(list(described.values()))
+        learnt = np.pad(self.learnt, (0, size - self.n_items))
+        fresh = ~learnt[keys]
+
+        def extend(half: Any) -> Any:
+            """A half's first fields have a row an item, in the order of `of_newcomers`."""
+            columns = []
+            for old, new in zip(half, half.of_newcomers(description), strict=False):
+                columns.append(np.concatenate([old, new[keys >= len(old)]]))
+                columns[-1][keys[fresh]] = new[fresh]
+            return type(half)(*columns, *half[len(columns) :])
+
+        def extend_both(liking: Liking, interest: Interest) -> Halves:
+            liking = extend(liking)
+            liking.vectors[keys, 1 : 1 + description.vectors.shape[1]] = description.vectors
+            return Halves(liking, extend(interest))
+
+        liking, interest = extend_both(self.liking, self.interest)
+        shadow = self.shadow and extend_both(*self.shadow)
+        return replace(self, learnt=learnt, liking=liking, interest=interest, shadow=shadow)
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {
+            "format": FORMAT,
+            "rating_scale": self.config.rating_scale or (),
+            "method": self.config.method,
+            "learnt": self.learnt,
+            **self.standing.to_arrays(),
+        }
+        for name in "scale", "content", "liking", "interest":
+            arrays |= flatten(getattr(self, name), name)
+        if self.shadow is not None:
+            arrays |= flatten(self.shadow, "shadow")
+        buffer = io.BytesIO()
+        np.savez(buffer, allow_pickle=False, **arrays)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            if arrays["format"] != FORMAT:
+                raise ValueError(f"the stored model has format {arrays['format']}, not {FORMAT}")
+            return cls(
+                ModelConfig(
+                    tuple(arrays["rating_scale"].tolist()) or None, arrays["method"].item()
+                ),
+                restore(Scale, "scale", arrays),
+                Standing.from_arrays(arrays),
+                restore(Content, "content", arrays),
+                arrays["learnt"],
+                restore(Liking, "liking", arrays),
+                restore(Interest, "interest", arrays),
+                restore(Halves, "shadow", arrays) if "shadow.liking.noise" in arrays else None,
+            )
