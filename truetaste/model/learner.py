@@ -1,0 +1,108 @@
+"""The streaming learner: feedback in, profiles and labels out."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from truetaste.feedback import FEEDBACK, Feedback
+from truetaste.model.interest import encode
+from truetaste.model.model import Model
+from truetaste.model.profile import pack
+from truetaste.model.taste.alternation import pose
+from truetaste.model.taste.ledger import NOBODY, Book, report_labels
+from truetaste.model.taste.prior import POPULATION
+from truetaste.model.taste.review import gather
+from truetaste.model.taste.state import LEAST_SQUARES, METHODS, Terms
+from truetaste.model.taste.stream import take_in
+from truetaste.regression.streaming import Fit, Problem
+
+
+class Learner:
+    """Many users' tastes under one model version. For one thread at a time.
+
+    >>> from truetaste.feedback import ItemFacts, make_feedback
+    >>> from truetaste.model.profile import read_profile
+    >>> from truetaste.model.training import train
+    >>> model, _ = train(make_feedback([], [], []), [ItemFacts()] * 3)
+    >>> learner = Learner(model)
+    >>> learner.learn(make_feedback(user=7, item=[0, 1, 2], value=[4, 5, 1e6]))
+    >>> read_profile(model, learner.profiles([7])[0]).distrusted
+    1
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        """May be replaced by the same version with more items."""
+        self._book = Book(len(model.liking.prior_mean))
+        self._unreported: set[int] = set()
+
+    def load(self, histories: Feedback) -> None:
+        """Replace these users wholly. The result is that of learning each row in turn."""
+        self.forget(np.unique(histories["user"]))
+        self._take_in(histories, may_repeat=False)
+
+    def learn(self, rows: Feedback) -> None:
+        """Take each row as the new state of its user, item and kind. NaN deletes it."""
+        self._take_in(rows, may_repeat=True)
+
+    def forget(self, users: ArrayLike) -> None:
+        self._unreported.difference_update(self._book.close(np.ravel(users).tolist()))
+
+    def profiles(self, users: ArrayLike, revisions: ArrayLike = -1) -> list[bytes]:
+        """What serving needs of each user. An unknown user has the empty profile.
+
+        With `revisions` they look back: today's taste and labels, but only the rows of then.
+        """
+        users = np.asarray(users, np.int64)
+        slots, trust = self._book.find(users), self.model.standing.trust(users)
+        return pack(self._book.ledger, slots, trust, np.full(len(users), revisions, np.int64))
+
+    def fit(self, user: int) -> tuple[Fit, Problem, NDArray[np.int64]]:
+        """A user's taste, the weighted regression that it solves, and the places of its rows."""
+        ledger, slot = self._book.ledger, self._book.slots.get(user, NOBODY)
+        places, window, reading = gather(ledger, slot, terms := _terms(self.model))
+        return reading.fit, pose(reading, window, terms), places - ledger.accounts[slot]["start"]
+
+    def relabelled(self) -> Feedback:
+        """The rows whose label differs from the one they came with, or were last reported with."""
+        slots = np.array(sorted(self._unreported), np.int64)
+        self._unreported.clear()
+        accounts = self._book.ledger.accounts
+        most = (accounts["count"][slots] - accounts["unreported"][slots]).sum()
+        changed = np.zeros(most, FEEDBACK)
+        return changed[: report_labels(self._book.ledger, slots, changed)].copy()
+
+    def __contains__(self, user: int) -> bool:
+        return user in self._book.slots
+
+    @property
+    def nbytes(self) -> int:
+        return self._book.nbytes
+
+    def _take_in(self, rows: Feedback, may_repeat: bool) -> None:
+        model, rows = self.model, np.require(rows, FEEDBACK, ["C", "W"])
+        slots = self._book.make_room(rows["user"])
+        with np.errstate(invalid="ignore"):  # a deletion has no code
+            codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)
+        rulings: NDArray[np.int8] = model.standing.rulings(rows)
+        take_in(self._book.ledger, _terms(model), slots, rows, rulings, codes, may_repeat)
+        self._unreported.update(slots.tolist())
+
+
+def _terms(model: Model) -> Terms:
+    liking, scale = model.liking, model.scale
+    return Terms(
+        liking.vectors,
+        liking.offsets,
+        liking.variances,
+        liking.prior_mean,
+        liking.prior_variance,
+        float(liking.noise),
+        float(scale.low),
+        float(scale.high),
+        float(scale.step),
+        float(scale.floor),
+        float(scale.ceiling),
+        has_population=bool(liking.people >= POPULATION),
+        scale_given=model.config.rating_scale is not None,
+        method=METHODS[model.config.method] if model.defended else LEAST_SQUARES,
+    )

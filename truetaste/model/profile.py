@@ -1,0 +1,214 @@
+"""A profile: the few hundred bytes that serving needs to know of a user.
+
+header        see HEADER
+taste         float32 a dimension
+spreads       a byte a dimension: the posterior deviation, as a share of the largest
+entries       `width` bytes a row, oldest first: twice the item, plus 1 if it is not to be shown
+codes         a byte for each of the last `coded` entries: its interest code, 0 if distrusted
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.feedback import RATING, UNTIMED, Reason
+from truetaste.model.interest import RECENT
+from truetaste.model.model import Model
+from truetaste.model.taste.state import ROW, Ledger, Record, Records
+from truetaste.regression.streaming import Floats, kernel
+
+HEADER = np.dtype(
+    [
+        ("latest", np.float32),  # the time of the newest trusted row
+        ("trust", np.float32),
+        ("largest_spread", np.float32),
+        ("ratings", np.uint32),
+        ("events", np.uint32),
+        ("distrusted", np.uint32),
+        ("entries", np.uint32),
+        ("coded", np.uint32),
+        ("width", np.uint8),
+    ]
+)
+HEADER_BYTES = HEADER.itemsize
+
+Bytes = NDArray[np.uint8]
+Keys = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Profile:
+    ratings: int
+    events: int
+    distrusted: int
+    """How many of the ratings are distrusted."""
+    trust: float
+    preference_vector: NDArray[np.float32]
+    """The taste, in the basis of `Liking.vectors` without the constant column."""
+    bias: float
+    seen: NDArray[np.int32]
+
+
+class Batch(NamedTuple):
+    """Profiles as arrays. User `u` has the entries from `starts[u]` to `starts[u + 1]`."""
+
+    tastes: NDArray[np.float32]
+    spreads: NDArray[np.float32]
+    known: NDArray[np.bool_]
+    """Whether the user has any trusted feedback."""
+    latest: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    items: NDArray[np.int32]
+    codes: NDArray[np.int8]
+    seen: NDArray[np.bool_]
+
+
+def read_profile(model: Model, data: bytes) -> Profile:
+    header, batch = np.frombuffer(data, HEADER, 1)[0], unpack(model, [data])
+    return Profile(
+        int(header["ratings"]),
+        int(header["events"]),
+        int(header["distrusted"]),
+        float(header["trust"]),
+        batch.tastes[0, 1:],
+        float(batch.tastes[0, 0]),
+        np.unique(batch.items[batch.seen]),
+    )
+
+
+def unpack(model: Model, profiles: Sequence[bytes | None]) -> Batch:
+    """Read profiles made with this model version. None gets the population's prior."""
+    present = [profile or b"" for profile in profiles]
+    data = np.frombuffer(bytearray().join(present), np.uint8)
+    sizes = np.array([len(profile) for profile in present], np.int64)
+    return Batch(*_unpack(data, sizes, model.liking.prior_mean, model.liking.prior_variance))
+
+
+def pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> list[bytes]:
+    """Profiles with the rows up to `revisions`, given the fraud scan's `trust` in each user."""
+    data, ends = _pack(ledger, slots, trust, revisions)
+    joined = data.tobytes()
+    return [joined[start:end] for start, end in pairwise(ends.tolist())]
+
+
+@kernel
+def _pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> tuple[Bytes, Keys]:
+    dimensions, size = ledger.coefs.shape[1], 0
+    for slot in slots:
+        size += HEADER_BYTES + 5 * dimensions + 5 * ledger.accounts[slot].count
+    data, ends = np.empty(size, np.uint8), np.zeros(len(slots) + 1, np.int64)
+    for user, slot in enumerate(slots):
+        account, out = ledger.accounts[slot], data[ends[user] :]
+        items = ledger.items[account.start : account.start + account.count]
+        rows = ledger.rows[account.start : account.start + account.count]
+        if revisions[user] >= 0:
+            items, rows = _up_to(revisions[user], items, rows)
+        header = out[:HEADER_BYTES].view(HEADER)[0]
+        first_coded = _summarise(header, items, rows, trust[user])
+
+        taste = out[HEADER_BYTES : HEADER_BYTES + 4 * dimensions].view(np.float32)
+        largest, at = 1e-300, HEADER_BYTES + 4 * dimensions
+        for i in range(dimensions):
+            taste[i] = ledger.coefs[slot, i]
+            largest = max(largest, ledger.covariances[slot, i, i])
+        header.largest_spread = np.sqrt(largest)
+        for i in range(dimensions):
+            out[at + i] = 0.5 + 255 * np.sqrt(max(ledger.covariances[slot, i, i], 0) / largest)
+        at += dimensions
+        ends[user + 1] = (
+            ends[user] + at + _write_entries(out[at:], header, items, rows, first_coded)
+        )
+    return data[: ends[-1]], ends
+
+
+@kernel
+def _up_to(revision: int, items: NDArray[np.int32], rows: Records) -> tuple[NDArray, Records]:
+    kept_items, kept_rows, count = np.empty(len(rows), np.int32), np.empty(len(rows), ROW), 0
+    for at in range(len(rows)):
+        kept_items[count], kept_rows[count] = items[at], rows[at]
+        count += rows[at].revision <= revision
+    return kept_items[:count], kept_rows[:count]
+
+
+@kernel
+def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: float) -> int:
+    """Count the rows, and return the place of the oldest that feeds interest."""
+    ratings = distrusted = doubted = recent = highest = 0
+    first_coded, latest = len(rows), UNTIMED
+    for at in range(len(rows) - 1, -1, -1):
+        row = rows[at]
+        trusted = row.label == Reason.TRUSTED
+        ratings += row.kind == RATING
+        distrusted += row.kind == RATING and not trusted
+        doubted += not trusted and row.label != Reason.OUTGROWN
+        highest = max(highest, items[at])
+        if trusted and recent < RECENT:
+            recent, first_coded, latest = recent + 1, at, max(latest, row.time)
+    header.ratings, header.events, header.distrusted = ratings, len(rows) - ratings, distrusted
+    header.latest, header.trust = latest, min(trust, 1 - doubted / (len(rows) + 1))
+    header.width = 2 if highest < 1 << 15 else 3 if highest < 1 << 23 else 4
+    return first_coded
+
+
+@kernel
+def _write_entries(
+    out: Bytes, header: Record, items: NDArray[np.int32], rows: Records, first_coded: int
+) -> int:
+    """Write the entries and their codes, and return their size."""
+    codes, width = np.empty(len(rows) - first_coded, np.int8), np.int64(header.width)
+    entries = coded = 0
+    for at in range(len(rows)):
+        row = rows[at]
+        seen = row.kind == RATING or not 0 <= row.value < 1  # a mere view weighs under 1
+        feeds_interest = at >= first_coded and row.label == Reason.TRUSTED
+        if seen or feeds_interest:
+            for byte in range(width):
+                out[entries * width + byte] = (2 * items[at] + seen) >> 8 * byte
+            entries += 1
+            if at >= first_coded:
+                codes[coded] = row.code if feeds_interest else 0
+                coded += 1
+    for at in range(coded):
+        out[entries * width + at] = codes[at]
+    header.entries, header.coded = entries, coded
+    return entries * width + coded
+
+
+@kernel
+def _unpack(data: Bytes, sizes: NDArray[np.int64], prior_mean: Floats, variance: Floats) -> tuple:
+    users, dimensions, most = len(sizes), len(prior_mean), len(data) // 2
+    tastes = np.empty((users, dimensions), np.float32)
+    spreads = np.empty((users, dimensions), np.float32)
+    known, latest = np.empty(users, np.bool_), np.empty(users)
+    starts, items = np.zeros(users + 1, np.int64), np.empty(most, np.int32)
+    codes, seen = np.empty(most, np.int8), np.empty(most, np.bool_)
+    count = 0
+    for user in range(users):
+        known[user], latest[user] = False, UNTIMED
+        for i in range(dimensions):
+            tastes[user, i], spreads[user, i] = prior_mean[i], np.sqrt(variance[i])
+        if sizes[user]:
+            header = data[:HEADER_BYTES].view(HEADER)[0]
+            entries, width = np.int64(header.entries), np.int64(header.width)
+            at, uncoded = HEADER_BYTES + 5 * dimensions, entries - np.int64(header.coded)
+            if sizes[user] != at + entries * (width + 1) - uncoded:
+                raise ValueError("the profile was made with another model version")
+            known[user], latest[user] = header.coded > 0, header.latest
+            taste = data[HEADER_BYTES : at - dimensions].view(np.float32)
+            for i in range(dimensions if header.largest_spread > 0 else 0):
+                tastes[user, i] = taste[i]
+                spreads[user, i] = data[at - dimensions + i] * header.largest_spread / 255
+            for row in range(entries):
+                entry = 0
+                for byte in range(width):
+                    entry |= np.int64(data[at + row * width + byte]) << 8 * byte
+                items[count], seen[count] = entry >> 1, entry & 1
+                codes[count] = data[at + entries * width + row - uncoded] if row >= uncoded else 0
+                count += 1
+            data = data[sizes[user] :]
+        starts[user + 1] = count
+    return tastes, spreads, known, latest, starts, items[:count], codes[:count], seen[:count]
