@@ -1,0 +1,147 @@
+"""From suspect crowds to campaigns: crowds that share their accounts stand or fall together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from truetaste.feedback import UNTIMED
+from truetaste.fraud.crowds import CONVICTION, MOST_TIGHTNESS, Crowd
+from truetaste.fraud.ledger import Ledger, Rows
+
+MOST_LINKED_CROWDS = 64
+"""An account links its most suspect crowds only, which keeps the cost of linking linear."""
+
+SERVED_CREDIT = 2.0
+"""Evidence taken off a crowd that answers our own lists. An attacker can fetch lists too."""
+
+PERSISTENCE = 2.0
+"""Evidence added to a crowd already in an open incident, so that it does not flicker."""
+
+
+class Campaign(NamedTuple):
+    """Votes in one direction by one set of accounts."""
+
+    direction: int
+    rows: Rows
+    evidence: float
+
+
+class Charges(NamedTuple):
+    """The campaigns, and for each row the evidence of a crowd that fell short of being one."""
+
+    campaigns: list[Campaign]
+    evidence: NDArray[np.float64]
+
+
+def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.bool_]) -> Charges:
+    """Convict crowds and group them. `charged` marks the rows that earlier incidents hold."""
+    doubts = np.full(len(ledger.item), -np.inf)
+    crowds = [crowd for crowd in _without_echoes(crowds) if not _joined_by_regulars(ledger, crowd)]
+    if not crowds:
+        return Charges([], doubts)
+    sizes = np.array([len(crowd.rows) for crowd in crowds])
+    rows, owner = np.concatenate([c.rows for c in crowds]), np.repeat(np.arange(len(crowds)), sizes)
+    links = _links(ledger, rows, owner, sizes)
+
+    evidence = np.array([crowd.evidence for crowd in crowds])
+    evidence += PERSISTENCE * np.bincount(owner, charged[rows]) / sizes
+    evidence -= SERVED_CREDIT * np.bincount(owner, ledger.served[rows]) / sizes
+    evidence += _corroboration(ledger, crowds, links)
+    guilty = evidence >= CONVICTION
+    doubts[rows[::-1]] = np.where(guilty, -np.inf, evidence)[owner[::-1]]
+
+    convicted = np.flatnonzero(guilty)
+    gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
+    groups: dict[tuple[int, int], list[int]] = {}
+    for number, index in zip(gang, convicted.tolist(), strict=True):
+        groups.setdefault((number, crowds[index].direction), []).append(index)
+    campaigns = [
+        Campaign(direction, _members(ledger, [crowds[i] for i in group]), evidence[group].max())
+        for (_, direction), group in groups.items()
+    ]
+    return Charges(campaigns, doubts)
+
+
+def _without_echoes(crowds: Sequence[Crowd]) -> list[Crowd]:
+    """Strongest first. Once an item is buried its honest fans look like a push: drop those."""
+    leaning: dict[int, int] = {}
+    return [
+        crowd
+        for crowd in sorted(crowds, key=lambda crowd: -crowd.evidence)
+        if leaning.setdefault(crowd.item, crowd.direction) == crowd.direction
+        or (crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS / 2)
+    ]
+
+
+def _joined_by_regulars(ledger: Ledger, crowd: Crowd) -> bool:
+    """Whether a rush of clicks by look-alike accounts is a hit, as older accounts rush too."""
+    times = ledger.time[crowd.rows]
+    if ledger.rated[crowd.rows[0]] or crowd.evidence <= MOST_TIGHTNESS or times.min() == UNTIMED:
+        return False
+    start, end = times.min(), times.max()
+    votes = ledger.rows_about(np.array([crowd.item]))
+    regular = ledger.births[ledger.account[votes]] < start - (end - start)
+    during = (ledger.time[votes] >= start) & (ledger.time[votes] <= end)
+    before = (ledger.time[votes] < start) & (ledger.time[votes] >= start - (end - start))
+    return (regular & during).sum() - before.sum() >= len(crowd.rows) / 3
+
+
+def _links(ledger: Ledger, rows: Rows, owner: NDArray, sizes: NDArray) -> sparse.coo_array:
+    """The evidence that two crowds share more accounts than their accounts' activity explains."""
+    account = ledger.account[rows]
+    order = np.argsort(account, kind="stable")
+    rank = np.arange(len(rows)) - np.searchsorted(account[order], account[order])
+    kept = order[rank < MOST_LINKED_CROWDS]
+    shape = (len(sizes), len(ledger.users))
+    members = sparse.csr_array((np.ones(len(kept)), (owner[kept], account[kept])), shape)
+    overlap = (members @ members.T).tocoo()
+    one, other, shared = overlap.row, overlap.col, overlap.data
+
+    # The share of the site's rows that a crowd's accounts hold is their chance to fill a seat.
+    presence = members @ ledger.sizes / len(ledger.item)
+    chance = np.sqrt(presence[one] * sizes[other] * presence[other] * sizes[one])
+    strength = shared * np.log(shared / chance) - shared + chance - np.log(len(sizes))
+    linked = (one != other) & (shared >= 3) & (shared > chance) & (strength > 0)
+    linked &= shared >= np.minimum(sizes[one], sizes[other]) / 5
+    # Only crowds that are mostly the same accounts say much about each other.
+    likeness = shared / np.maximum(sizes[one], sizes[other])
+    weight = np.minimum(strength, MOST_TIGHTNESS) * likeness**2
+    return sparse.coo_array((weight[linked], (one[linked], other[linked])), overlap.shape)
+
+
+def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_array) -> NDArray:
+    """What a crowd gains from the same accounts being suspect on other items too."""
+
+    def testimony(crowd: Crowd) -> float:
+        if ledger.rated[crowd.rows[0]]:
+            return max(crowd.excess - 2, 0)
+        # Fans click the same items, but not in the same minutes.
+        telling = len(crowd.rows) >= 10 and (crowd.axis == "time" or crowd.excess > 2)
+        return crowd.evidence if telling else 0
+
+    own = np.array([testimony(crowd) for crowd in crowds])
+    support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
+    return np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
+
+
+def _members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:
+    """The crowds' rows, less the honest votes that such crowds are expected to hold."""
+    accounts, votes = np.unique(
+        ledger.account[np.concatenate([crowd.rows for crowd in crowds])], return_counts=True
+    )
+    # Least likely to be in the gang are those on few of its targets, then the long records.
+    complicity = votes - ledger.sizes[accounts] / (ledger.sizes.max() + 1)
+    members = []
+    for crowd in crowds:
+        position = np.searchsorted(accounts, ledger.account[crowd.rows])
+        spared = min(int(crowd.honest), len(crowd.rows) // 2)
+        typical = np.median(votes[position])
+        if typical >= 3:
+            spared = int((votes[position] <= max(1, typical / 4)).sum())
+            spared = min(spared, int(3 * crowd.honest + 2))
+        members.append(crowd.rows[np.argsort(complicity[position], kind="stable")[spared:]])
+    return np.unique(np.concatenate(members))

@@ -1,0 +1,124 @@
+"""Feedback as plain columns, and its split into kinds of vote that are scanned separately."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.feedback import RATING, UNTIMED, Feedback
+from truetaste.fraud.clustering import group_by_item
+from truetaste.fraud.standing import find, pair_keys
+
+Rows = NDArray[np.intp]
+"""Positions in the ledger, which are those of the feedback."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One entry for each row of a history. `account` is a position in the sorted `users`."""
+
+    users: NDArray[np.int64]
+    first_row: Rows  # of each account, and then the number of rows
+    account: NDArray[np.intp]
+    item: NDArray[np.intp]
+    time: NDArray[np.float64]
+    value: NDArray[np.float64]
+    mark: NDArray[np.float64]  # a rating from 0 to 1; an event is 1, or 0 if it is a dislike
+    rated: NDArray[np.bool_]
+    served: NDArray[np.bool_]
+    span: float  # from the first event time to the last
+
+    @cached_property
+    def sizes(self) -> NDArray[np.intp]:
+        """How many rows each account has."""
+        return np.diff(self.first_row)
+
+    @cached_property
+    def births(self) -> NDArray[np.float64]:
+        """When each account first acted; UNTIMED if it has history without times."""
+        return self.time[self.first_row[:-1]]
+
+    @cached_property
+    def first_about(self) -> NDArray[np.intp]:
+        """Where each item's rows start once grouped by item, and then their number."""
+        return np.r_[0, np.cumsum(np.bincount(self.item))]
+
+    @cached_property
+    def _by_item(self) -> Rows:
+        return group_by_item(np.arange(len(self.item)), self.item, self.first_about)
+
+    def rows_of(self, accounts: NDArray[np.intp]) -> Rows:
+        """Every row of these accounts."""
+        return _ranges(self.first_row[accounts], self.first_row[accounts + 1])
+
+    def rows_about(self, items: NDArray[np.intp]) -> Rows:
+        """Every row that names one of these items."""
+        return self._by_item[_ranges(self.first_about[items], self.first_about[items + 1])]
+
+    def pairs(self, rows: Rows) -> NDArray[np.int64]:
+        """The distinct (user, item) pairs of these rows."""
+        keys = np.unique(pair_keys(self.account[rows], self.item[rows]))
+        return np.column_stack([self.users[keys >> 32], keys & 0xFFFFFFFF])
+
+    def rows_of_pairs(self, pairs: NDArray[np.int64]) -> Rows:
+        """Every row, of any kind, of these (user, item) pairs."""
+        account, present = find(self.users, pairs[:, 0])
+        rows = self.rows_of(np.unique(account[present]))
+        wanted = pair_keys(account, pairs[:, 1])[present]
+        return rows[np.isin(pair_keys(self.account[rows], self.item[rows]), wanted)]
+
+    def choices(self, rows: Rows) -> NDArray[np.intp]:
+        """A number for what each row votes for: its item, and up or down."""
+        return 2 * self.item[rows] + (self.mark[rows] > 0.5)
+
+
+def read_ledger(history: Feedback, scale: tuple[float, float]) -> Ledger:
+    """Index a history, which is not empty and is in history order."""
+    user, time, value = (np.ascontiguousarray(history[name]) for name in ("user", "time", "value"))
+    if ((user[1:] < user[:-1]) | ((user[1:] == user[:-1]) & (time[1:] < time[:-1]))).any():
+        raise ValueError("the feedback is not in history order: sort it with in_history_order")
+    first_row = run_edges(user)
+    rated = history["kind"] == RATING
+    low, high = scale
+    if high > low and rated.any() and np.ptp(value[rated]) > 0:
+        mark = np.where(rated, np.clip((value - low) / (high - low), 0, 1), value >= 0)
+    else:
+        # Ratings that are all the same say only what a click says.
+        mark, rated = (rated | (value >= 0)).astype(np.float64), np.zeros_like(rated)
+    timed = time[time != UNTIMED]
+    return Ledger(
+        users=user[first_row[:-1]],
+        first_row=first_row,
+        account=np.repeat(np.arange(len(first_row) - 1), np.diff(first_row)),
+        item=history["item"].astype(np.intp),
+        time=time,
+        value=value,
+        mark=mark,
+        rated=rated,
+        served=history["served"].copy(),
+        span=float(np.ptp(timed)) if len(timed) else 0.0,
+    )
+
+
+def channels(ledger: Ledger) -> Iterator[Rows]:
+    """Ratings, then events for an item, then events against: one row for a pair in each."""
+    if ledger.rated.any():
+        yield np.flatnonzero(ledger.rated)
+    for mark in (1, 0):
+        rows = np.flatnonzero(~ledger.rated & (ledger.mark == mark))
+        if len(rows):
+            keys = pair_keys(ledger.account[rows], ledger.item[rows])
+            yield np.sort(rows[np.unique(keys, return_index=True)[1]])
+
+
+def run_edges(values: NDArray) -> NDArray[np.intp]:
+    """Where each run of equal values starts, and then where the last one ends."""
+    return np.flatnonzero(np.r_[True, values[1:] != values[:-1], True][: 2 * len(values) + 1])
+
+
+def _ranges(starts: NDArray[np.intp], stops: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The concatenation of `range(start, stop)` for each pair."""
+    lengths = stops - starts
+    return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())

@@ -1,0 +1,67 @@
+"""One kind of vote, counted by item, with the ways in which a vote can be extreme."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.fraud.clustering import SMALLEST_CROWD
+from truetaste.fraud.expectation import GRADES, Belief, expect_from_moderates
+from truetaste.fraud.ledger import Ledger, Rows
+
+REACHES = (0, 3, 5)
+"""How many grades from the end of the scale count as extreme: 5 stars; 4.5 too; 4 too."""
+
+
+class Extreme(NamedTuple):
+    """One definition of an extreme vote."""
+
+    direction: int
+    grades: NDArray[np.bool_]
+    counts: NDArray[np.intp]  # for each item
+    belief: Belief | None  # in each item's share of them; None for events, which are all extreme
+
+
+class Poll(NamedTuple):
+    """The items with enough votes to hold a crowd."""
+
+    items: NDArray[np.intp]
+    counts: NDArray[np.intp]
+    first_vote: NDArray[np.intp]  # of each item once votes are grouped by item, and then the end
+    slot: NDArray[np.intp]  # for each row of the ledger, its item's position in `items`, or -1
+    grade: NDArray[np.uint8]  # for each row of the ledger
+    tests: list[Extreme]
+
+
+def read_poll(ledger: Ledger, rows: Rows) -> Poll | None:
+    """Count the votes of one channel; None if there is nothing to test."""
+    voted = ledger.item[rows]
+    counts = np.bincount(voted)
+    enough = counts >= SMALLEST_CROWD
+    if not enough.any():
+        return None
+    items, counts = np.flatnonzero(enough), counts[enough]
+    slot = np.full(len(ledger.item), -1, np.intp)
+    slot[rows] = np.where(enough, np.cumsum(enough) - 1, -1)[voted]
+    grade = np.rint(ledger.mark * (GRADES - 1)).astype(np.uint8)
+    if ledger.rated[rows[0]]:
+        cells = (slot * GRADES + grade)[slot >= 0]
+        tests = _extremes(np.bincount(cells, minlength=len(items) * GRADES).reshape(-1, GRADES))
+    else:
+        tests = [Extreme(1 if ledger.mark[rows[0]] else -1, np.ones(GRADES, bool), counts, None)]
+    first_vote = np.r_[0, np.cumsum(counts)]
+    return Poll(items, counts, first_vote, slot, grade, tests) if tests else None
+
+
+def _extremes(histograms: NDArray[np.intp]) -> list[Extreme]:
+    """Each definition that differs from the others on the grades that this site uses."""
+    used = histograms.sum(axis=0) > 0
+    tests: dict[bytes, Extreme] = {}
+    for direction in (1, -1):
+        for reach in REACHES:
+            grades = (np.arange(GRADES) <= reach)[::-direction].copy()
+            key = (grades & used).tobytes()
+            if key not in tests and used[grades].any() and used[~grades].any():
+                belief = expect_from_moderates(histograms.astype(np.float64), grades)
+                tests[key] = Extreme(direction, grades, histograms[:, grades].sum(axis=1), belief)
+    return list(tests.values())

@@ -1,0 +1,74 @@
+"""How far each account is believed, and how much each row may move other people's lists."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from truetaste.feedback import UNTIMED
+from truetaste.fraud.axes import Axis
+from truetaste.fraud.evidence import shared_traits
+from truetaste.fraud.expectation import Belief
+from truetaste.fraud.ledger import Ledger, Rows, run_edges
+
+PRIOR_SUSPICION = -3.0
+"""The log odds that an account of which nothing is known is fake."""
+
+CONVICTED_TRUST = 0.02
+PAID_HABIT = (5.0, 0.8)
+"""The beta distribution of the share of a paid account's ratings that are extreme."""
+
+
+def account_trust(
+    ledger: Ledger, extreme: Rows, lockstep: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Trust from an account's record and its company, apart from any incident.
+
+    Three signs add to the log odds of being fake: lockstep, giving only extreme ratings, and
+    voting for what accounts with those signs vote for. None alone takes trust below a half.
+    """
+    # Where most people follow the same lists, lockstep says less.
+    lockstep = lockstep / (lockstep + 3 + 4 * np.median(lockstep))
+    own = 3.0 * lockstep + _habit(ledger, extreme)
+    account, choice = ledger.account[extreme], ledger.choices(extreme)
+    guilt = (lockstep * expit(2 * own - 2))[account]
+    company = (np.bincount(choice, guilt)[choice] - guilt) / (np.bincount(choice)[choice] + 1)
+    kept = np.bincount(account, company, len(own)) / (np.bincount(account, None, len(own)) + 0.5)
+    return expit(-(PRIOR_SUSPICION + own + 2.5 * np.sqrt(kept)))
+
+
+def _habit(ledger: Ledger, extreme: Rows) -> NDArray[np.float64]:
+    """The log-likelihood ratio of each account's share of extreme ratings, paid against usual."""
+    accounts = len(ledger.users)
+    ratings = np.bincount(ledger.account, ledger.rated, accounts)
+    extremes = np.bincount(ledger.account[extreme], ledger.rated[extreme], accounts)
+    # A lone rating is often extreme, since a strong feeling is what brings a person to rate.
+    alone = ratings == 1
+    shares = np.where(
+        alone,
+        (extremes[alone].sum() + 1) / (alone.sum() + 2),
+        (np.sum(extremes[~alone] / np.maximum(ratings[~alone], 1)) + 1) / ((ratings > 1).sum() + 2),
+    )
+    paid = Belief(*np.array(PAID_HABIT)).log_likelihood(extremes, ratings)
+    ratio = paid - Belief(4 * shares, 4 * (1 - shares)).log_likelihood(extremes, ratings)
+    ratio[ratings == 0] = -np.inf  # clicks are all alike, so they show no such habit
+    return np.where(ratio > 0, 2 * np.tanh(ratio / 2), 1.5 * np.tanh(ratio / 3))
+
+
+def tainted_rows(ledger: Ledger, axes: Sequence[Axis], members: Rows) -> Rows:
+    """A campaign's votes and their filler, but not the honest life of an account taken over."""
+    edges = run_edges(ledger.account[members])
+    accounts = ledger.account[members[edges[:-1]]]
+    rows = ledger.rows_of(accounts)
+    times = ledger.time[members]
+    if times.min() == UNTIMED:
+        return rows
+    margin = np.clip(np.ptp(times), ledger.span / 200, ledger.span / 50)
+    if set(shared_traits(ledger, axes, members)) - {"birth"}:
+        # Made by one script, so nothing is honest but what came before the campaign.
+        return rows[ledger.time[rows] >= times.min() - margin]
+    first, last = times[edges[:-1]] - margin, times[edges[1:] - 1] + margin
+    last[ledger.births[accounts] >= first] = np.inf
+    first, last = (np.repeat(bound, ledger.sizes[accounts]) for bound in (first, last))
+    return rows[(ledger.time[rows] >= first) & (ledger.time[rows] <= last)]
