@@ -1,0 +1,118 @@
+"""Connections to SQLite or PostgreSQL, and all that differs between the two."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from truetaste.errors import TrueTasteError, Unavailable
+
+SQLITE_PRAGMAS = """
+PRAGMA journal_mode = WAL;
+PRAGMA secure_delete = ON;
+PRAGMA cache_size = -32768;
+PRAGMA wal_autocheckpoint = 8000;
+PRAGMA journal_size_limit = 67108864;
+"""
+SOLE_SERVER_LOCK = 0x7472_7565_0001
+
+
+class Database:
+    """Hands out connections; a failure to reach or write the database becomes `Unavailable`."""
+
+    def __init__(self, url: str | URL) -> None:
+        self._url = make_url(url)
+        self.is_sqlite = self._url.get_backend_name() == "sqlite"
+        self._write_turn: AbstractContextManager[Any]
+        if self.is_sqlite:
+            # One writing connection keeps its page cache; a write by another would empty it.
+            self._writer, self._reader = _sqlite(self._url, 1), _sqlite(self._url, 8)
+            self._write_turn = threading.Lock()
+        else:
+            self._writer = self._reader = _postgresql(self._url)
+            self._write_turn = nullcontext()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each statement sees all that is committed."""
+        with _explained(), self._reader.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """One transaction. A power cut may undo it unless it is `durable`."""
+        with _explained(), self._write_turn, self._writer.begin() as connection:
+            if self.is_sqlite:
+                driver: Any = connection.connection.driver_connection
+                level = "FULL" if durable else "NORMAL"
+                driver.executescript(f"PRAGMA synchronous = {level}; BEGIN IMMEDIATE")
+            else:
+                level = "on" if durable else "off"
+                connection.exec_driver_sql(f"BEGIN; SET LOCAL synchronous_commit = {level}")
+            yield connection
+
+    @contextmanager
+    def sole_server(self) -> Iterator[None]:
+        """Hold the right to keep live state in this process: two copies would drift apart."""
+        refusal = TrueTasteError(
+            "another server is already running on this database; "
+            "set TRUETASTE_REDIS_URL to run several"
+        )
+        if self.is_sqlite:
+            with closing(sqlite3.connect(f"{self._url.database}.lock", timeout=2)) as lock:
+                try:
+                    lock.execute("BEGIN EXCLUSIVE")
+                except sqlite3.OperationalError:
+                    raise refusal from None
+                yield
+        else:
+            with self.read() as connection:
+                query = f"SELECT pg_try_advisory_lock({SOLE_SERVER_LOCK})"
+                if not connection.exec_driver_sql(query).scalar():
+                    raise refusal
+                try:
+                    yield
+                finally:
+                    connection.invalidate()
+
+    def close(self) -> None:
+        self._reader.dispose()
+        self._writer.dispose()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InternalError, exc.TimeoutError, sqlite3.Error) as error:
+        cause = str(getattr(error, "orig", error)).strip().splitlines()[0]
+        raise Unavailable(f"the database failed: {cause}") from error
+
+
+def _sqlite(url: URL, connections: int) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"timeout": 30, "cached_statements": 512, "isolation_level": None},
+        pool_size=connections,
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", lambda driver, _: driver.executescript(SQLITE_PRAGMAS))
+    return engine
+
+
+def _postgresql(url: URL) -> Engine:
+    engine = create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        # A plan prepared while the tables were empty would go on scanning them whole.
+        connect_args={"autocommit": True, "connect_timeout": 3, "prepare_threshold": None},
+        pool_use_lifo=True,
+        hide_parameters=True,
+    )
+    # The timeout frees the locks of a process that froze in the middle of a transaction.
+    settings = "SET idle_in_transaction_session_timeout = '10s'; SET jit = off"
+    event.listen(engine, "connect", lambda driver, _: driver.execute(settings).close())
+    return engine

@@ -1,0 +1,67 @@
+"""Reading feedback as arrays for the model, and writing back the learner's labels."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from sqlalchemy import Connection, func, select, text
+
+from truetaste.feedback import FEEDBACK, RATING, Feedback, in_history_order
+from truetaste.store import users
+from truetaste.store.bulk import Bulk
+from truetaste.store.tables import feedback
+
+ROWS_PER_READ = 20_000
+"""Parsing more at once would hold the interpreter lock long enough to delay requests."""
+
+_FIELDS = ("user", "revision", "time", "value", "item", "kind", "served", "reason")
+_HISTORIES = Bulk(
+    """SELECT feedback.*, CAST(recommendation_id IS NOT NULL AS integer) AS served
+    FROM given CROSS JOIN feedback WHERE user_key = given.key AND value IS NOT NULL""",
+    {"key": "bigint"},
+    returns=("user_key", "revision", "time", "value", "item_key", "kind", "served", "reason"),
+)
+# A row that is newer than the learner's view, or locked, is being replaced: its label is moot.
+# Never waiting for a lock also keeps the learner out of any deadlock with writers.
+_LABEL = Bulk(
+    """UPDATE feedback SET reason = labels.reason FROM (
+        SELECT given.* FROM given CROSS JOIN feedback WHERE feedback.user_key = given.user_key
+        AND feedback.item_key = given.item_key AND feedback.kind = given.kind
+        AND feedback.revision <= given.learnt {skip_locked}
+    ) AS labels WHERE feedback.user_key = labels.user_key
+    AND feedback.item_key = labels.item_key AND feedback.kind = labels.kind""",
+    {
+        "user_key": "bigint",
+        "item_key": "int",
+        "kind": "smallint",
+        "reason": "smallint",
+        "learnt": "bigint",
+    },
+)
+
+
+def of_users(connection: Connection, keys: Collection[int]) -> Feedback:
+    columns = _HISTORIES.fetch(connection, sorted(keys))
+    rows = np.empty(len(columns[0]), FEEDBACK)
+    for field, column in zip(_FIELDS, columns, strict=True):
+        rows[field] = column
+    rows["time"] /= 1e6
+    return in_history_order(rows)
+
+
+def everything(connection: Connection) -> Feedback:
+    pages, after = [np.empty(0, FEEDBACK)], -1
+    while page := users.page(connection, after, ROWS_PER_READ):
+        pages.append(of_users(connection, [user.key for user in page]))
+        after = page[-1].key
+    return np.concatenate(pages)
+
+
+def label(connection: Connection, rows: Feedback, learnt: Mapping[int, int]) -> None:
+    """Store each row's reason. `learnt` is the revision at which the learner saw each user."""
+    columns = [rows[field].tolist() for field in ("user", "item", "kind", "reason")]
+    _LABEL.run(connection, *columns, [learnt[user] for user in columns[0]])
+
+
+def count_distrusted(connection: Connection) -> int:
+    distrusted = (text("reason <> 0"), feedback.c.kind == RATING)
+    return connection.execute(select(func.count()).where(*distrusted)).scalar_one()
