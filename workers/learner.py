@@ -1,0 +1,201 @@
+"""The learner's loop: from queued ratings to published profiles and stored labels."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from truetaste.errors import Unavailable
+from truetaste.feedback import Feedback, Reason
+from truetaste.store import counts, histories, outbox, users
+from truetaste.store.database import Database
+from truetaste.store.live import Lease, Live, Publication
+from truetaste.store.outbox import Message
+from truetaste.store.tickets import first_ticket_at
+from truetaste.store.users import User
+from workers.leases import Leases
+from workers.mirror import Mirror
+from workers.tastes import ENVELOPE, Tastes
+
+log = logging.getLogger(__name__)
+
+CACHE_BYTES = 512 * 2**20
+LOST_AFTER = 1.0
+"""Seconds after which a message still in the outbox is taken from there."""
+CHECK_EVERY = 0.5
+ROWS_PER_SWEEP = 20_000
+ROWS_PER_SOLVE = 5_000
+"""Users are solved again in pages this small, so that new ratings hardly wait behind them."""
+
+
+class LearnerWorker:
+    def __init__(
+        self, database: Database, live: Live, mirror: Mirror, leases: Leases, idle_seconds: int
+    ) -> None:
+        self._database, self._live, self._mirror, self._leases = database, live, mirror, leases
+        self._idle_seconds = idle_seconds
+        self._held: dict[int, Lease] = {}
+        self._stamp: int | None = None
+        self._tastes = Tastes(mirror.snapshot.model)
+        self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
+        self._taken_over_at = self._check_at = 0.0
+
+    def step(self) -> None:
+        """Learn one batch, then solve one page of users if a refit or a takeover asks it."""
+        try:
+            self._follow_leases_and_model()
+            messages = self._lost_messages() or self._live.receive(
+                self._held, timeout=0 if self._unsolved else 0.1
+            )
+            if messages:
+                self._learn(sorted(messages))
+            if self._unsolved:
+                self._solve_next_page()
+        except Exception:
+            # The cache may be ahead of what was published, so start as a successor would.
+            self._held, self._stamp = {}, None
+            raise
+
+    def _follow_leases_and_model(self) -> None:
+        held = {name: lease for name, lease in self._leases.held.items() if isinstance(name, int)}
+        snapshot = self._mirror.snapshot
+        if held != self._held or snapshot.edition.stamp != self._stamp:
+            gained = [partition for partition, _ in held.items() - self._held.items()]
+            for partition in gained:
+                self._live.restart_queue(partition)
+                self._taken_over_at = time.time()
+            # A gained partition is solved whole: Redis may have been emptied, or gone back to a
+            # snapshot, and nothing in it could tell us so.
+            outdated = gained if snapshot.edition.stamp == self._stamp else held
+            unfinished = {each: after for each, after in self._unsolved.items() if each in held}
+            self._unsolved = unfinished | dict.fromkeys(outdated, -1)
+            self._held, self._stamp, self._check_at = held, snapshot.edition.stamp, 0.0
+            self._tastes = Tastes(snapshot.model)
+        elif self._tastes.learner.nbytes > CACHE_BYTES:
+            self._tastes = Tastes(snapshot.model)
+
+    def _lost_messages(self) -> list[Message]:
+        now = time.time()
+        if now < self._check_at or not self._held:
+            return []
+        before = first_ticket_at(max(now - LOST_AFTER, self._taken_over_at))
+        with self._database.read() as connection:
+            lost = outbox.oldest(
+                connection, list(self._held), self._live.partitions, before, ROWS_PER_SWEEP
+            )
+        if not lost:
+            self._check_at = now + CHECK_EVERY
+        return lost
+
+    def _learn(self, messages: Sequence[Message]) -> None:
+        rows, reload = _contents(messages)
+        # The items that these rows name, and their facts, were committed before the rows.
+        self._mirror.sync_catalogue()
+        self._follow_leases_and_model()
+        tastes = self._tastes
+        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
+            tastes.learner.model = snapshot.model
+        touched = set(rows["user"].tolist())
+        try:
+            unknown = tastes.learn(rows)
+        except Exception:
+            log.exception("learning %d rows failed; solving their users from SQL", len(rows))
+            tastes = self._tastes = Tastes(tastes.learner.model)
+            unknown = touched
+        removed = set(reload)
+        if unknown or reload:
+            removed |= {tastes.ids[key] for key in unknown if key in tastes.ids}
+            tastes.forget(unknown)
+            with self._database.read() as connection:
+                stored = {*users.by_key(connection, unknown), *users.by_id(connection, reload)}
+            self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
+            touched |= {user.key for user in stored}
+        lifetimes = {key: self._idle_seconds for key in touched if key in tastes.ids}
+        held = self._publish(tastes, lifetimes, removed)
+        self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
+
+    def _solve_next_page(self) -> None:
+        partition, after = next(iter(self._unsolved.items()))
+        with self._database.read() as connection:
+            page = users.page(connection, after, ROWS_PER_SOLVE, partition, self._live.partitions)
+        if not page:
+            assert self._stamp is not None
+            self._live.mark_solved(self._held[partition], self._stamp)
+            del self._unsolved[partition]
+            return
+        # Cached users are already solved for this model. The rest warm the cache, room allowing.
+        tastes = self._tastes
+        unsolved = [user for user in page if user.key not in tastes.ids]
+        if tastes.learner.nbytes > CACHE_BYTES / 2:
+            tastes = Tastes(tastes.learner.model)
+        self._load(tastes, unsolved)
+        idle_since = time.time() - self._idle_seconds
+        lifetimes = {
+            user.key: int(user.written_at - idle_since) + 1
+            for user in unsolved
+            if user.key in tastes.ids and user.written_at > idle_since
+        }
+        if partition in self._publish(tastes, lifetimes, [user.id for user in unsolved]):
+            self._store_labels(tastes, [])
+        self._unsolved[partition] = page[-1].key
+
+    def _load(self, tastes: Tastes, wanted: Sequence[User]) -> None:
+        """A user whose history cannot be learnt is left out, and holds up nobody else."""
+        try:
+            with self._database.read() as connection:
+                tastes.load(connection, wanted)
+        except Unavailable:
+            raise
+        except Exception:
+            if len(wanted) == 1:
+                log.exception("the user with key %d cannot be learnt", wanted[0].key)
+            else:
+                for user in wanted:
+                    self._load(tastes, [user])
+
+    def _publish(
+        self, tastes: Tastes, lifetimes: Mapping[int, int], removed: Collection[str]
+    ) -> set[int]:
+        """Remove some profiles and then write others; returns the partitions still ours."""
+        publications = {user_id: Publication(user_id, None, 0) for user_id in removed}
+        for (key, seconds), profile in zip(
+            lifetimes.items(), tastes.profiles(lifetimes), strict=True
+        ):
+            sealed = ENVELOPE.pack(self._stamp, tastes.revisions[key]) + profile
+            publications[tastes.ids[key]] = Publication(tastes.ids[key], sealed, seconds)
+        by_lease = defaultdict(list)
+        for publication in publications.values():
+            if lease := self._held.get(
+                users.user_hash(publication.user_id) % self._live.partitions
+            ):
+                by_lease[lease].append(publication)
+        lost = by_lease.keys() - self._live.publish(by_lease)
+        return {partition for partition, lease in self._held.items() if lease not in lost}
+
+    def _store_labels(self, tastes: Tastes, learnt_tickets: Sequence[str]) -> None:
+        relabelled = tastes.learner.relabelled()
+        relabelled = relabelled[[user in tastes.ids for user in relabelled["user"].tolist()]]
+        if not len(relabelled) and not learnt_tickets:
+            return
+        # If this is lost, the messages are still in the outbox and are learnt again.
+        with self._database.write(durable=False) as connection:
+            histories.label(connection, relabelled, tastes.revisions)
+            outbox.remove(connection, learnt_tickets)
+            if hijacked := int(np.count_nonzero(relabelled["reason"] == Reason.HIJACK)):
+                # The next scan makes incidents of them.
+                counts.add_totals(connection, counts.Totals(changes=hijacked))
+
+
+def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str]]:
+    packed, reload = [], set()
+    for message in messages:
+        try:
+            rows, user_ids = message.contents()
+        except ValueError:
+            log.warning("dropped a damaged message from partition %d", message.partition)
+        else:
+            packed.append(rows)
+            reload.update(user_ids)
+    return outbox.unpack_rows(packed), reload
