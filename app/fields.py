@@ -1,0 +1,102 @@
+"""The values that users send, with their limits. HTTP and files share these rules."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
+from pydantic_core import core_schema
+
+MAX_ID_LENGTH = 256
+MAX_BATCH = 10_000
+MAX_PAGE = 1_000
+MAX_TAGS = 1_000
+MAX_TITLE_LENGTH = 4_096
+MAX_VECTOR_LENGTH = 1_024
+MAX_MAGNITUDE = 1e12
+MAX_CLOCK_SKEW = 15 * 60
+EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
+"""Numbers such as 20260301 or 2026 would read as the 1970s, and are surely not meant so."""
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_EARLIEST_SECONDS = EARLIEST.timestamp()
+_SMALLEST_MILLISECONDS = 1e11
+_NO_NUL = r"^[^\x00]*$"
+_ID_PATTERN = r"^(?:[^.\x00]|\.[^.\x00]|\.\.[^\x00])[^\x00]*$"
+
+_ID_SCHEMA = core_schema.union_schema(
+    [
+        core_schema.str_schema(max_length=MAX_ID_LENGTH, pattern=_ID_PATTERN, strict=True),
+        core_schema.chain_schema(
+            [
+                core_schema.int_schema(strict=True),
+                core_schema.str_schema(max_length=MAX_ID_LENGTH, coerce_numbers_to_str=True),
+            ]
+        ),
+    ],
+    mode="left_to_right",
+    custom_error_type="id",
+    custom_error_message=(
+        f"must be an integer, or text of 1 to {MAX_ID_LENGTH} characters "
+        "that is not '.' or '..' and holds no NUL or lone surrogate"
+    ),
+)
+
+
+def to_microseconds(value: Any) -> int:
+    """The instant meant by ISO 8601 text (UTC if it has no zone), epoch seconds or milliseconds."""
+    if isinstance(value, str):
+        try:
+            value = float(value)
+        except ValueError:
+            value = _from_iso(value)
+    if isinstance(value, datetime):
+        seconds = (value.replace(tzinfo=value.tzinfo or UTC) - _EPOCH) / timedelta(seconds=1)
+    elif type(value) in (int, float) and abs(value) < 1e18:
+        seconds = value / 1000 if value >= _SMALLEST_MILLISECONDS else value
+    else:
+        raise ValueError("must be ISO 8601 text, epoch seconds or epoch milliseconds")
+    if seconds < _EARLIEST_SECONDS:
+        raise ValueError(
+            f"reads as a time before {EARLIEST.year}; write a date as 2026-03-01, "
+            "or give epoch seconds or milliseconds"
+        )
+    if seconds > time.time() + MAX_CLOCK_SKEW:
+        raise ValueError(f"is more than {MAX_CLOCK_SKEW // 60} minutes in the future")
+    return round(seconds * 1e6)
+
+
+def _from_iso(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ValueError("is not an ISO 8601 time, such as 2026-03-01T12:00:00Z") from None
+
+
+def _some_direction(vector: list[float]) -> list[float]:
+    if max(map(abs, vector)) < 1 / MAX_MAGNITUDE:
+        raise ValueError("is all zeros, which says nothing about the item; leave it out")
+    return vector
+
+
+Id = Annotated[
+    str,
+    GetPydanticSchema(lambda *_: _ID_SCHEMA),
+    WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_LENGTH}),
+]
+Number = Annotated[
+    float, Field(strict=True, allow_inf_nan=False, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
+]
+Timestamp = Annotated[
+    int, PlainValidator(to_microseconds), WithJsonSchema({"type": ["string", "number"]})
+]
+Title = Annotated[str, Field(max_length=MAX_TITLE_LENGTH, pattern=_NO_NUL)]
+Tag = Annotated[
+    str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=_NO_NUL, coerce_numbers_to_str=True)
+]
+Tags = Annotated[list[Tag], Field(max_length=MAX_TAGS, fail_fast=True)]
+Vector = Annotated[
+    list[Number],
+    Field(min_length=1, max_length=MAX_VECTOR_LENGTH, fail_fast=True),
+    AfterValidator(_some_direction),
+]

@@ -1,0 +1,108 @@
+"""Who may ask: by key, by the dashboard's cookie, or, with no keys set, by being local."""
+
+import hmac
+import ipaddress
+import time
+from collections.abc import Mapping
+from enum import Enum, auto
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from starlette.requests import cookie_parser
+
+from truetaste.errors import Forbidden, Unauthorized
+from truetaste.settings import Settings
+
+SIGN_IN = "/sign-in"
+HEALTH_CHECKS = ("/healthz", "/readyz")
+COOKIE = "truetaste_admin"
+COOKIE_SECONDS = 30 * 86_400
+
+Headers = Mapping[bytes, bytes]
+
+
+class Role(Enum):
+    STRANGER = auto()
+    API = auto()
+    ADMIN = auto()
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        keys = {Role.API: settings.api_key, Role.ADMIN: settings.admin_key}
+        self._keys = {role: key.get_secret_value().encode() for role, key in keys.items() if key}
+
+    def role(self, path: str, headers: Headers) -> Role:
+        if path in HEALTH_CHECKS:
+            return Role.STRANGER
+        if not self._keys:
+            # A hostile page can point its own name at 127.0.0.1, but its name stays in Host.
+            if not _names_loopback(headers.get(b"host", b"localhost")):
+                raise Forbidden("with no keys set, the service answers only to a loopback address")
+            _refuse_other_sites(headers)
+            return Role.ADMIN
+        if path == SIGN_IN:
+            return Role.STRANGER
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        if scheme.lower() == b"bearer":
+            if (role := self.role_of_key(key.strip())) is Role.STRANGER:
+                raise Unauthorized("the key is wrong")
+            return role
+        if self._is_signed_in(headers):
+            _refuse_other_sites(headers)
+            return Role.ADMIN
+        raise Unauthorized("send a key as 'Authorization: Bearer KEY'")
+
+    def role_of_key(self, given: bytes) -> Role:
+        for role, key in self._keys.items():
+            if hmac.compare_digest(given, key):
+                return role
+        return Role.STRANGER
+
+    def new_cookie(self) -> str:
+        """Holds no key, and is void once the admin key changes."""
+        return self._sign(str(int(time.time()) + COOKIE_SECONDS))
+
+    def _sign(self, expiry: str) -> str:
+        return f"{expiry}.{hmac.digest(self._keys[Role.ADMIN], expiry.encode(), 'sha256').hex()}"
+
+    def _is_signed_in(self, headers: Headers) -> bool:
+        cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE, "")
+        expiry = cookie.partition(".")[0]
+        return (
+            Role.ADMIN in self._keys
+            and hmac.compare_digest(cookie.encode(), self._sign(expiry).encode())
+            and int(expiry) > time.time()
+        )
+
+
+async def require_admin(request: Request) -> None:
+    if request.scope["role"] is not Role.ADMIN:
+        raise Forbidden("this needs the admin key (TRUETASTE_ADMIN_KEY)")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+@lru_cache(maxsize=16)
+def _names_loopback(host: bytes) -> bool:
+    name, colon, port = host.decode("latin-1").rpartition(":")
+    return is_loopback((name if colon and port.isdecimal() else name + colon + port).strip("[]"))
+
+
+def _refuse_other_sites(headers: Headers) -> None:
+    site = headers.get(b"sec-fetch-site")
+    page = headers.get(b"origin") or headers.get(b"referer")
+    if site == b"same-origin" or (site in (None, b"none") and page is None):
+        return
+    try:
+        is_ours = site is None and urlsplit(page or b"").netloc == headers.get(b"host")
+    except ValueError:
+        is_ours = False
+    if not is_ours:
+        raise Forbidden("requests from another site's page are refused")

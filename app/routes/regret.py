@@ -1,0 +1,21 @@
+"""The live estimate of regret."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.fields import Id, Timestamp
+from app.http.parsing import Running
+from app.service.regret import Regret, estimate_regret
+
+router = APIRouter(prefix="/v1", tags=["regret"])
+
+
+@router.get("/regret")
+def get_regret(
+    service: Running,
+    user_id: Annotated[Id | None, Query(description="One user; everyone if left out.")] = None,
+    since: Annotated[Timestamp | None, Query(description="ISO 8601 or epoch time.")] = None,
+) -> Regret:
+    """The estimated rating lost by the lists served, beside an undefended model's."""
+    return estimate_regret(service, user_id, (since or 0) / 1e6)

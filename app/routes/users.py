@@ -1,0 +1,51 @@
+"""What has been learnt of a user, and their erasure."""
+
+from fastapi import APIRouter, Depends
+from pydantic import BaseModel, Field
+
+from app.http.access import require_admin
+from app.http.errors import documented
+from app.http.parsing import PathId, Running
+from app.routes.feedback import Deleted
+from app.service.erasure import erase_user
+from truetaste.errors import NotFound, Unavailable
+from truetaste.model.profile import read_profile
+from truetaste.store import users
+
+router = APIRouter(prefix="/v1/users", tags=["users"])
+
+
+class User(BaseModel):
+    user_id: str
+    preference_vector: list[float] = Field(description="Its basis changes with each refit.")
+    ratings: int = Field(description="Current ratings learnt, distrusted ones included.")
+    events: int
+    distrusted: int
+    trust: float = Field(description="From 0 to 1: how far this account may affect others.")
+
+
+@router.get("/{user_id:id}", responses=documented(NotFound))
+def get_user(service: Running, user_id: PathId) -> User:
+    """The user as the learner holds them."""
+    with service.database.read() as connection:
+        if not users.by_id(connection, [user_id]):
+            raise NotFound(f"there is no user {user_id!r}")
+    snapshot, (found,) = service.profiles.fetch([user_id])
+    data = found.profile or service.profiles.solve(snapshot.model, [user_id]).get(user_id, found)[1]
+    if data is None:
+        raise Unavailable("the user's profile could not be read")
+    profile = read_profile(snapshot.model, data)
+    return User(
+        user_id=user_id,
+        preference_vector=profile.preference_vector.tolist(),
+        ratings=profile.ratings,
+        events=profile.events,
+        distrusted=profile.distrusted,
+        trust=profile.trust,
+    )
+
+
+@router.delete("/{user_id:id}", dependencies=[Depends(require_admin)])
+async def delete_user(service: Running, user_id: PathId) -> Deleted:
+    """Erase the user from SQL, Redis, the queue and the log of lists. Needs the admin key."""
+    return Deleted(deleted=await erase_user(service, user_id))

@@ -1,0 +1,48 @@
+"""Erasing a user from SQL, the live store, the queue and the logs."""
+
+import asyncio
+from contextlib import suppress
+
+import numpy as np
+
+from app.service.journal import FLUSH_SECONDS
+from app.service.service import BRIEF_WAIT, Service
+from truetaste.errors import TimedOut, Unavailable
+from truetaste.feedback import make_feedback
+from truetaste.store import outbox, served_lists, users
+from truetaste.store.outbox import NO_ITEM, Message
+
+
+async def erase_user(service: Service, user_id: str) -> bool:
+    """Queued rows name the user only by a key that is now void, so they teach nothing."""
+    message = await asyncio.to_thread(_erase_record, service, user_id)
+    # Other processes may still hold lists of this user that they have yet to write.
+    await asyncio.sleep(2 * FLUSH_SECONDS)
+    await asyncio.to_thread(_erase_lists, service, user_id)
+    if message:
+        with suppress(TimedOut):
+            await service.progress.until_learnt([message.ticket], BRIEF_WAIT)
+    return message is not None
+
+
+def _erase_record(service: Service, user_id: str) -> Message | None:
+    with service.database.write() as connection:
+        key = users.erase(connection, user_id)
+        if key is None:
+            return None
+        # A gap in their revisions makes the learner look for the user again, and find them gone.
+        gap = make_feedback([key], NO_ITEM, 0)
+        gap["revision"] = np.iinfo(np.int64).max
+        message = Message.of(users.user_hash(user_id) % service.live.partitions, gap, [user_id])
+        outbox.add(connection, [message])
+    service.profiles.forget(user_id)
+    with suppress(Unavailable):
+        service.live.withdraw(user_id)
+        service.live.send([message])
+    return message
+
+
+def _erase_lists(service: Service, user_id: str) -> None:
+    service.journal.flush()
+    with service.database.write() as connection:
+        served_lists.erase(connection, user_id)
