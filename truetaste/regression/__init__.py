@@ -6,7 +6,19 @@ The estimators load on first use, so that the streaming solver comes without sci
 from importlib import import_module
 from typing import Any
 
-_MODULE_OF: dict[str, str] = {}
+_MODULE_OF = {
+    "AMRRClassifier": "any_loss",
+    "AMRRLossRegressor": "any_loss",
+    "AMRRRegressor": "amrr",
+    "CRRRegressor": "consistent",
+    "IRLSRegressor": "reweighting",
+    "KernelAMRRRegressor": "kernel",
+    "L1RelaxationRegressor": "relaxation",
+    "LowRankPlusSparse": "low_rank",
+    "MinimaxRegressor": "minimax",
+    "SparseAMRRRegressor": "sparse",
+    "TrimmedCorrelationRegressor": "trimmed_correlation",
+}
 
 __all__ = list(_MODULE_OF)
 
@@ -15,3 +27,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,85 @@
+"""A start for AM-RR: soft weights, sharpened step by step under a learnt ridge prior.
+
+Hard choices made under a poor fit lock in. Here each row is clean with a probability, judged
+by what the *other* rows predict for it (expectation propagation, Minka 2001), while the assumed
+noise falls from the spread of the response toward zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from truetaste.regression.alternation import alternate
+from truetaste.regression.least_squares import Cholesky
+from truetaste.regression.problem import Floats, Mask, Problem, spread
+
+_COOLING = 0.65
+_DAMPING = 0.7
+_MAX_ROUNDS = 36
+_FEWEST_CLEAN = 0.25  # colder than this, the assumed noise is below the real noise
+
+
+class _Belief(NamedTuple):
+    sites: Floats  # each row's say in the fit: its precision, and precision times target
+    errors: Floats  # of each row's prediction from the other rows
+    doubts: Floats  # the variance of that prediction
+    clean: Floats  # the probability that the row is clean
+    noise: float  # variance
+    prior: float  # variance of a standardised coefficient
+    outlier_size: float
+
+
+def anneal(problem: Problem, log_odds: Floats) -> Mask:
+    """The rows that end up likely clean, given each one's prior `log_odds` of being so."""
+    standardised, response = problem.design / problem.units, problem.response
+    n_rows, n_coef = standardised.shape
+    coldest = (1e3 * problem.resolution) ** 2
+
+    def fit(sites: Floats, belief: _Belief) -> _Belief:
+        precisions, pulls = sites
+        weighted = standardised * np.sqrt(precisions)[:, None]
+        whitener = Cholesky(weighted.T @ weighted, np.full(n_coef, 1 / belief.prior)).whitener()
+        white = standardised @ whitener
+        white_coef = pulls @ white
+        variances = np.einsum("ij,ij->i", white, white)
+        without_own = np.maximum(1 - precisions * variances, 1e-9)
+        errors = response - (white @ white_coef - variances * pulls) / without_own
+        doubts = variances / without_own + 1e-12 * belief.noise
+
+        total = doubts + belief.noise
+        log_normal = -0.5 * (errors**2 / total + np.log(2 * np.pi * total))
+        log_cauchy = -np.log(np.pi * (belief.outlier_size + errors**2 / belief.outlier_size))
+        clean = expit(log_odds + log_normal - log_cauchy)
+
+        share = belief.noise / total
+        seen_noise = clean @ ((share * errors) ** 2 + share * doubts) / (clean.sum() + 1e-9)
+        noise = max(_COOLING * min(belief.noise, seen_noise), coldest)
+        prior = (np.sum((whitener @ white_coef) ** 2) + np.sum(whitener**2)) / n_coef
+        log_size = np.average(np.log(np.abs(errors) + problem.resolution), weights=1.001 - clean)
+        outlier_size = max(np.exp(log_size), 2 * np.sqrt(np.median(total)))
+        return _Belief(sites, errors, doubts, clean, noise, prior, outlier_size)
+
+    def weigh(belief: _Belief) -> Floats:
+        """The Gaussian that moves each prediction as much as its row, clean or not, would."""
+        sites, errors, doubts, clean = belief[:4]
+        gain = doubts / (doubts + belief.noise)
+        shift = clean * gain * errors
+        variance = doubts * (1 - clean * gain) + clean * (1 - clean) * (gain * errors) ** 2
+        precisions = np.maximum(1 / np.maximum(variance, 1e-12 * doubts) - 1 / doubts, 0)
+        pulls = precisions * (response - errors + shift) + shift / doubts
+        return sites + _DAMPING * (np.array([precisions, pulls]) - sites)
+
+    def is_cold(belief: _Belief) -> bool:
+        return belief.noise <= coldest or belief.clean.sum() < _FEWEST_CLEAN * eligible
+
+    width = max(spread(response), problem.resolution)
+    odds = expit(log_odds)
+    eligible = 2 * odds.sum()
+    precisions = odds / (width**2 + response**2)
+    sites = np.array([precisions, precisions * response])
+    start = _Belief(sites, response, np.zeros(n_rows), odds, width**2, width**2 / n_coef, 2 * width)
+    last = alternate(
+        fit, weigh, sites, start, max_rounds=_MAX_ROUNDS, tolerance=np.inf, settled=is_cold
+    ).model
+    return last.clean > 0.5

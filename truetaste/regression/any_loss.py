@@ -1,0 +1,215 @@
+"""AM-RR for any convex loss: fit on the active rows, then keep the rows of least loss."""
+
+from collections.abc import Callable
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from truetaste.regression import losses
+from truetaste.regression.alternation import Alternation, alternate
+from truetaste.regression.base import Corrupted, RobustEstimator, RobustRegressor, rows_to_keep
+from truetaste.regression.least_squares import ActiveSetSolver
+from truetaste.regression.losses import Loss, minimise_loss
+from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression.selection import WithoutCycles, clean_rows, majority, smallest
+from truetaste.regression.starts import outlyingness
+
+_NAMED_LOSSES: dict[str, Loss] = {"squared": losses.squared, "poisson": losses.poisson}
+
+
+def _better_halves(residuals: Floats, groups: list[NDArray[np.intp]]) -> Mask:
+    """The rows that are spared, since a class or category that is rejected whole never returns."""
+    spared = np.zeros(len(residuals), bool)
+    for rows in groups:
+        spared[rows[smallest(residuals[rows], (len(rows) + 1) // 2)]] = True
+    return spared
+
+
+def _categories(problem: Problem) -> list[NDArray[np.intp]]:
+    """The rows that each indicator column marks."""
+    features = problem.design[:, : problem.n_features]
+    counts = np.count_nonzero(features, axis=0)
+    columns = features[:, (counts > 0) & (counts < problem.n_rows / 2)].T
+    return [np.flatnonzero(column) for column in columns if len(np.unique(column)) == 2]
+
+
+def _trim_loss(
+    problem: Problem,
+    y: Floats,
+    loss: Loss,
+    choose: Callable[[Fit], Mask],
+    start: Mask,
+    max_rounds: int,
+) -> Alternation[Fit]:
+    """The loop. A fit's residuals are `sqrt(2 · loss)`, so they are judged like ordinary ones."""
+    solver = ActiveSetSolver(problem)
+
+    def fit(kept: Mask, previous: Fit) -> Fit:
+        coef, finished = minimise_loss(
+            loss, problem.design[kept], y[kept], problem.ridge, previous.coef, solver.factor(kept)
+        )
+        values, _ = loss(problem.design @ coef, y)
+        if not np.isfinite(values).all():
+            raise ValueError("The loss is not finite on every row.")
+        return Fit(coef, np.sqrt(2 * np.maximum(values, 0)), kept, finished)
+
+    return alternate(
+        fit,
+        WithoutCycles(choose),
+        start,
+        problem.fit_at(np.zeros(problem.n_coef)),
+        max_rounds=max_rounds,
+        settled=lambda fit: fit.at_rest,
+    )
+
+
+class AMRRLossRegressor(RobustRegressor):
+    """A generalised linear model on the rows of least loss (AM-RR-gen).
+
+    Parameters
+    ----------
+    n_corrupted : "auto", int or float
+        "auto" takes `sqrt(2 · loss)` of a clean row to be roughly normal, as a deviance is.
+    loss : "squared", "poisson" or callable
+        Your own convex loss is `loss(scores, y) -> (losses, derivatives)`, row by row, with 0
+        for a perfect score. `predict` gives the mean for "poisson", and otherwise the score.
+    alpha : float
+        A ridge penalty `alpha · ‖coef‖² / 2` on the summed loss.
+    fit_intercept : bool
+    max_iter : int
+    """
+
+    def __init__(
+        self,
+        n_corrupted: Corrupted = "auto",
+        *,
+        loss: Literal["squared", "poisson"] | Loss = "squared",
+        alpha: float = 0.0,
+        fit_intercept: bool = True,
+        max_iter: int = 200,
+    ) -> None:
+        self.n_corrupted = n_corrupted
+        self.loss = loss
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        loss = _NAMED_LOSSES.get(self.loss) if isinstance(self.loss, str) else self.loss
+        if not callable(loss):
+            raise ValueError(f'loss must be "squared", "poisson" or a function, not {self.loss!r}.')
+        problem = self._tall_problem(X, y, self.alpha)
+        problem, response = problem.with_response_as_given()
+        if self.loss == "poisson" and response.min() < 0:
+            raise ValueError("The Poisson loss needs counts, but y has a negative value.")
+        n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
+        half = majority(problem.n_rows, problem.n_coef)
+        categories, resolution = _categories(problem), 100 * problem.resolution
+
+        def run(count: int | None, start: Mask, rounds: int) -> Alternation[Fit]:
+            def choose(fit: Fit) -> Mask:
+                spared = _better_halves(fit.residuals, categories)
+                if count is None:
+                    return spared | clean_rows(fit.residuals, problem.n_free, resolution)
+                return smallest(np.where(spared, -1.0, fit.residuals), count)
+
+            return _trim_loss(problem, response, loss, choose, start, rounds)
+
+        scores = (np.abs(response - np.median(response)), outlyingness(problem)[0])
+        starts = [problem.all_rows, *(smallest(score, half) for score in scores)]
+        trials = [run(n_kept or half, start, 4) for start in starts]
+        best = min(trials, key=lambda trial: problem.objective(trial.model, trial.weights))
+        result = run(n_kept, best.weights, self.max_iter)
+        return self._record(X, problem, result.model.coef, result.weights, result)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        scores = super().predict(X)
+        return np.exp(scores) if self.loss == "poisson" else scores
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+
+class AMRRClassifier(ClassifierMixin, RobustEstimator):
+    """Two-class logistic regression without the rows of greatest loss, such as flipped labels.
+
+    Trimming also drops honest surprises, so its probabilities are overconfident. It never
+    rejects more than half of a class. It has the attributes of a `RobustRegressor`, with the
+    shapes of scikit-learn's `LogisticRegression`.
+
+    Parameters
+    ----------
+    n_corrupted : int or float
+        A count or a share. Labels alone cannot tell a flip from bad luck, so there is no "auto".
+    alpha : float
+        A ridge penalty `alpha · ‖coef‖² / 2`; the rows that remain are often separable.
+    fit_intercept : bool
+    max_iter : int
+    """
+
+    def __init__(
+        self,
+        n_corrupted: int | float = 0.1,
+        *,
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+        max_iter: int = 200,
+    ) -> None:
+        self.n_corrupted = n_corrupted
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_limits()
+        features, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(names)
+        self.classes_, labels = np.unique(names, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise ValueError(
+                f"Only binary classification is supported, but y has {len(self.classes_)} classes."
+            )
+        problem = Problem.of(features, labels.astype(float), bool(self.fit_intercept), self.alpha)
+        problem, response = problem.with_response_as_given()
+        n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
+        members = [np.flatnonzero(labels == label) for label in (0, 1)]
+        if n_kept is None or n_kept < sum((len(rows) + 1) // 2 for rows in members):
+            raise ValueError(
+                f"n_corrupted must be a count or share under half, not {self.n_corrupted!r}."
+            )
+
+        def choose(fit: Fit) -> Mask:
+            spared = _better_halves(fit.residuals, members)
+            return smallest(np.where(spared, -1.0, fit.residuals), n_kept)
+
+        result = _trim_loss(
+            problem, response, losses.logistic, choose, problem.all_rows, self.max_iter
+        )
+        slopes, intercept = problem.in_callers_units(result.model.coef)
+        self.coef_, self.intercept_ = slopes[None, :], np.array([intercept])
+        self._record_rows(X, result.weights)
+        self._record_rounds(result)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        return self._new_rows(X) @ self.coef_[0] + self.intercept_[0]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        return expit(np.outer(self.decision_function(X), [-1.0, 1.0]))
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(int)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

@@ -1,0 +1,77 @@
+"""AM-RR's choose step, for a known or an unknown number of corrupted rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from truetaste.regression.least_squares import ActiveSetSolver
+from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression.selection import clean_rows, majority, smallest
+from truetaste.regression.vetting import room_for_noise
+
+Chooser = Callable[[Fit], Mask]
+
+NEARLY_STABLE = 0.002
+"""The share of rows that may change sides in a round."""
+
+_MANY_ROWS = 30  # a coefficient: beyond it, leverage hardly changes the variance of a residual
+
+
+def trimming(problem: Problem, n_kept: int) -> Chooser:
+    """Keep the `n_kept` smallest residuals. Rounding errors tie, so that they cannot churn."""
+    return lambda fit: smallest(np.maximum(np.abs(fit.residuals), problem.resolution / 100), n_kept)
+
+
+def cutting(solver: ActiveSetSolver) -> Chooser:
+    """Keep the rows that look clean. They may be a minority only if the fit's own rows were."""
+    problem = solver.problem
+
+    def choose(fit: Fit) -> Mask:
+        residuals, n_fitted = fit.residuals, float(problem.n_coef)
+        if problem.n_rows <= max(2000, _MANY_ROWS * problem.n_coef):
+            residuals, n_fitted = _studentised(solver, fit)
+        at_least = min(majority(problem.n_rows, n_fitted), int(0.9 * np.count_nonzero(fit.kept)))
+        return clean_rows(residuals, n_fitted, problem.resolution, at_least)
+
+    return choose
+
+
+def vetted_cutting(solver: ActiveSetSolver) -> Chooser:
+    """`cutting`, less the rows that pass it by luck. It needs a first fit that is nearly right."""
+    problem, cut = solver.problem, cutting(solver)
+    room: Floats | None = None
+
+    def choose(fit: Fit) -> Mask:
+        nonlocal room
+        clean = cut(fit)
+        if room is None:
+            room = room_for_noise(problem, fit, clean)
+        return clean & (np.abs(fit.residuals) < room)
+
+    return choose
+
+
+def cautious_cutting(problem: Problem, cut: Chooser) -> Chooser:
+    """Keep half of the rows until that set is nearly stable, and only then `cut`.
+
+    Under a poor fit, outliers look like noise and would all be let in.
+    """
+    trim = trimming(problem, majority(problem.n_rows, problem.n_free))
+    stable = False
+
+    def choose(fit: Fit) -> Mask:
+        nonlocal stable
+        if not stable:
+            half = trim(fit)
+            stable = bool(np.mean(half != fit.kept) <= NEARLY_STABLE)
+        return cut(fit) if stable else half
+
+    return choose
+
+
+def _studentised(solver: ActiveSetSolver, fit: Fit) -> tuple[Floats, float]:
+    """Residuals that have one variance, fitted on or not; and the degrees of freedom used."""
+    white = solver.problem.design @ solver.factor(fit.kept).whitener()
+    leverage = np.einsum("ij,ij->i", white, white)
+    variance = np.maximum(np.where(fit.kept, 1 - leverage, 1 + leverage), 1e-6)
+    return fit.residuals / np.sqrt(variance), float(leverage[fit.kept].sum())

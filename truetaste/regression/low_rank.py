@@ -1,0 +1,178 @@
+"""A matrix as a low-rank part plus a sparse one, by the item trainer's alternating solver."""
+
+from numbers import Integral
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from truetaste.regression.alternation import alternate
+from truetaste.regression.base import RobustEstimator
+from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
+from truetaste.regression.problem import FARTHEST, MAD_TO_SIGMA, Floats, spread
+from truetaste.regression.selection import clean_rows
+
+_COOLING = 0.7
+_WIDTH = 2.4  # standard deviations at which a cell's weight halves: 95% efficient on normal noise
+_PRECISION = 1e-8
+_LOOSE_PRIOR = 1e9  # a variance about the last factors: it only holds what no cell determines
+_CLIP = 3.0
+_SETTLING_ROUNDS = 10
+
+
+class _Parts(NamedTuple):
+    left: Floats
+    right: Floats
+    residuals: Floats
+    width: float
+    at_rest: bool = False
+
+
+class _Cells:
+    """The observed cells of a matrix, divided by `unit`."""
+
+    def __init__(self, matrix: Floats, unit: float) -> None:
+        self.rows, self.columns = np.nonzero(~np.isnan(matrix))
+        self.values = np.clip(matrix[self.rows, self.columns] / unit, -FARTHEST, FARTHEST)
+        self._by_row = Grouping.of(self.rows, self.columns, matrix.shape[0])
+        self._by_column = Grouping.of(self.columns, self.rows, matrix.shape[1])
+
+    def residuals(self, left: Floats, right: Floats) -> Floats:
+        return self.values - predict_cells(self.rows, self.columns, left, right)
+
+    def solve_left(self, weights: Floats, left: Floats, right: Floats) -> Floats:
+        return self._solve(self._by_row, weights, left, right)
+
+    def solve_right(self, weights: Floats, left: Floats, right: Floats) -> Floats:
+        return self._solve(self._by_column, weights, right, left)
+
+    def _solve(self, grouping: Grouping, weights: Floats, own: Floats, other: Floats) -> Floats:
+        prior = np.full(own.shape[1], _LOOSE_PRIOR)
+        solved = half_step(grouping, self.values, weights, Factors.exact(other), own, prior)
+        return np.asarray(solved.means, np.float64)
+
+
+def _cauchy_weights(parts: _Parts) -> Floats:
+    return 1 / (1 + (parts.residuals / parts.width) ** 2)
+
+
+class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator):
+    """Robust PCA and matrix completion: `X = low_rank_ + sparse_ + noise`. NaN is a missing cell.
+
+    It alternates least squares over rows and columns, with cell weights that sharpen as the fit
+    improves. `transform` gives the low-rank part of any rows.
+
+    Parameters
+    ----------
+    rank : int
+        Too high a rank starts to fit the sparse part.
+    max_iter : int
+    tol : float
+        It stops when a round moves the cells by this share of the noise.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    low_rank_, sparse_ : arrays shaped like X
+        `low_rank_` fills the missing cells; `sparse_` is 0 except on the rejected ones.
+    inlier_mask_ : array shaped like X
+        False on the rejected cells.
+    components_ : array of shape (rank, n_features)
+    n_iter_, converged_
+    """
+
+    def __init__(
+        self,
+        rank: int = 1,
+        *,
+        max_iter: int = 500,
+        tol: float = 1e-2,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.rank = rank
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        self._check_limits()
+        matrix = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_scalar(self.rank, "rank", Integral, min_val=1, max_val=min(matrix.shape))
+        observed = ~np.isnan(matrix)
+        if not observed.any():
+            raise ValueError("X has no observed cell: all are NaN.")
+        self._unit = spread(matrix[observed])
+        cells = _Cells(matrix, self._unit)
+
+        def sweep(weights: Floats, parts: _Parts) -> _Parts:
+            right = cells.solve_right(weights, parts.left, parts.right)
+            left = cells.solve_left(weights, parts.left, right)
+            residuals = cells.residuals(left, right)
+            noise = max(MAD_TO_SIGMA * float(np.median(np.abs(residuals))), _PRECISION)
+            width = max(_COOLING * parts.width, _WIDTH * noise)
+            step = np.average(np.abs(residuals - parts.residuals), weights=weights)
+            at_rest = step <= self.tol * noise and width == _WIDTH * noise
+            return _Parts(left, right, residuals, width, bool(at_rest))
+
+        start = self._start(matrix, cells)
+        result = alternate(
+            sweep,
+            _cauchy_weights,
+            _cauchy_weights(start),
+            start,
+            max_rounds=self.max_iter,
+            tolerance=np.inf,
+            settled=lambda parts: parts.at_rest,
+        )
+        left, right, residuals, self._width, _ = result.model
+        self.components_ = right.T
+        self.low_rank_ = self._unit * left @ right.T
+        self.inlier_mask_ = np.ones(matrix.shape, bool)
+        self.inlier_mask_[observed] = clean_rows(residuals, 0, 100 * _PRECISION)
+        self.sparse_ = np.where(self.inlier_mask_, 0.0, matrix - self.low_rank_)
+        self._record_rounds(result)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        matrix = validate_data(
+            self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False
+        )
+        cells, right = _Cells(matrix, self._unit), np.ascontiguousarray(self.components_.T)
+
+        def place_rows(weights: Floats, parts: _Parts) -> _Parts:
+            left = cells.solve_left(weights, parts.left, right)
+            width = max(_COOLING * parts.width, self._width)
+            return _Parts(left, right, cells.residuals(left, right), width)
+
+        # The schedule is fixed, so that a row's result does not depend on the rows beside it.
+        start = _Parts(np.zeros((len(matrix), right.shape[1])), right, cells.values, _CLIP)
+        cooling_rounds = max(0, int(np.log(self._width / _CLIP) / np.log(_COOLING)))
+        placed = alternate(
+            place_rows,
+            _cauchy_weights,
+            _cauchy_weights(start),
+            start,
+            max_rounds=cooling_rounds + _SETTLING_ROUNDS,
+            settled=lambda _: False,
+        )
+        return self._unit * placed.model.left @ right.T
+
+    def _start(self, matrix: Floats, cells: _Cells) -> _Parts:
+        """The leading singular vectors, once the wildest cells are clipped."""
+        clipped = np.zeros(matrix.shape)
+        clipped[cells.rows, cells.columns] = np.clip(cells.values, -_CLIP, _CLIP)
+        left, sizes, right = randomized_svd(clipped, self.rank, random_state=self.random_state)
+        roots = np.sqrt(sizes * matrix.size / len(cells.values))
+        left, right = np.ascontiguousarray(left * roots), np.ascontiguousarray(right.T * roots)
+        residuals = cells.residuals(left, right)
+        return _Parts(left, right, residuals, _WIDTH * spread(residuals))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

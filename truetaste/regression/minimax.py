@@ -1,0 +1,138 @@
+"""The fit that is best in the worst case, when every x and every y may be a little off."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from truetaste.regression.alternation import alternate
+from truetaste.regression.base import Corrupted, RobustRegressor, require_spare_rows, rows_to_keep
+from truetaste.regression.least_squares import ActiveSetSolver, weighted_least_squares
+from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression.search import search
+from truetaste.regression.selection import WithoutCycles, smallest
+
+_SMALLEST_SHARE = 1e-7  # of a row's worst case; it keeps the weights finite at a zero residual
+
+
+@dataclass(frozen=True)
+class _WorstCase:
+    """The mean of `(|r| + feature_error · ‖w‖ + response_error)² + alpha · ‖w‖²`."""
+
+    problem: Problem
+    feature_error: Floats
+    response_error: Floats
+    alpha: float
+    tolerance: float
+
+    def errors(self, fit: Fit) -> Floats:
+        return np.abs(fit.residuals) + self.feature_error * self._norm(fit) + self.response_error
+
+    def value(self, fit: Fit, kept: Mask) -> float:
+        return float(np.mean(self.errors(fit)[kept] ** 2) + self.alpha * self._norm(fit) ** 2)
+
+    def step(self, kept: Mask, fit: Fit) -> Fit:
+        """Minimise a weighted ridge problem that lies above the objective and touches it at `fit`.
+
+        By Cauchy and Schwarz, `(a + b + c)² ≤ (a₀ + b₀ + c₀)(a²/a₀ + b²/b₀ + c²/c₀)`.
+        """
+        problem = self.problem
+        totals = self.errors(fit) + problem.resolution
+        sizes = np.abs(fit.residuals) + problem.resolution
+        weights = kept / np.maximum(sizes / totals, _SMALLEST_SHARE)
+        ridge = np.zeros(problem.n_coef)
+        ridge[: problem.n_features] = self.alpha * np.count_nonzero(kept) + (
+            (self.feature_error * totals)[kept].sum() / max(self._norm(fit), 1e-100)
+        )
+        moved = problem.fit_at(weighted_least_squares(problem, weights, ridge), kept)
+        value = self.value(moved, kept)
+        gain = self.value(fit, kept) - value
+        return moved._replace(at_rest=gain <= self.tolerance * value + problem.resolution**2)
+
+    def _norm(self, fit: Fit) -> float:
+        return float(np.linalg.norm(fit.coef[: self.problem.n_features]))
+
+
+class MinimaxRegressor(RobustRegressor):
+    """Minimise the mean of `(|<x, w> - y| + η‖w‖ + γ)² + alpha · ‖w‖²`.
+
+    That is the worst squared error when each x may move by a length η and each y by γ. It guards
+    against small errors everywhere, not gross outliers; with `n_corrupted` it is the fit step of
+    AM-RR and guards against both. With η = γ = 0 it is ridge. `objective_` is the value reached.
+
+    Parameters
+    ----------
+    feature_error, response_error : float
+        η and γ. To give each row its own, pass arrays of these names to `fit`.
+    alpha : float
+    n_corrupted : "auto", int or float
+    fit_intercept : bool
+    max_iter : int
+    tol : float
+        It stops when a round lowers the objective by this share.
+    random_state : int, RandomState or None
+    """
+
+    def __init__(
+        self,
+        feature_error: float = 0.1,
+        response_error: float = 0.0,
+        *,
+        alpha: float = 0.0,
+        n_corrupted: Corrupted = 0,
+        fit_intercept: bool = True,
+        max_iter: int = 5000,
+        tol: float = 1e-9,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.feature_error = feature_error
+        self.response_error = response_error
+        self.alpha = alpha
+        self.n_corrupted = n_corrupted
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        feature_error: ArrayLike | None = None,
+        response_error: ArrayLike | None = None,
+    ) -> Self:
+        features, response = self._arrays(X, y)
+        n_rows = len(response)
+        lengths = self._row_errors("feature_error", feature_error, n_rows)
+        shifts = self._row_errors("response_error", response_error, n_rows)
+        start_ridge = n_rows * self.alpha
+        if n_rows <= features.shape[1] + 1:  # η holds the coefficients about as much as this does
+            start_ridge += float(lengths @ lengths)
+        problem = Problem.of(features, response, bool(self.fit_intercept), start_ridge)
+        require_spare_rows(problem)
+        n_kept = rows_to_keep(self.n_corrupted, n_rows, problem.n_free)
+        worst_case = _WorstCase(problem, lengths, shifts, self.alpha, self.tol)
+        found = search(problem, n_kept, check_random_state(self.random_state))
+
+        def choose(fit: Fit) -> Mask:
+            # This fit shrinks, so its residuals would give a blunter estimate of the count.
+            return smallest(worst_case.errors(fit), int(np.count_nonzero(found.kept)))
+
+        result = alternate(
+            worst_case.step,
+            WithoutCycles(choose),
+            found.kept,
+            ActiveSetSolver(problem)(found.kept),
+            max_rounds=self.max_iter,
+            settled=lambda fit: fit.at_rest,
+        )
+        self.objective_ = worst_case.value(result.model, result.weights)
+        return self._record(X, problem, result.model.coef, result.weights, result)
+
+    def _row_errors(self, name: str, given: ArrayLike | None, n_rows: int) -> Floats:
+        errors = np.asarray(getattr(self, name) if given is None else given, np.float64)
+        if errors.shape not in ((), (n_rows,)) or not (np.isfinite(errors) & (errors >= 0)).all():
+            raise ValueError(f"{name} must be finite and not negative: one number, or one a row.")
+        return np.broadcast_to(errors, n_rows)

@@ -1,0 +1,199 @@
+"""A regression problem in the form that the batch solvers work on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+MAD_TO_SIGMA = 1.4826
+FARTHEST = 1e30
+"""In spreads: a value beyond it is no more wrong, and its square might overflow."""
+
+_ENOUGH_FOR_A_MEDIAN = 500
+_PRECISION = 1e-9  # of the response's spread: what the normal equations can be relied on for
+_BLOCK_ROWS = 1024
+_SMALL = 1_000_000  # cells
+
+
+class Fit(NamedTuple):
+    """Coefficients, with their residual on every row."""
+
+    coef: Floats
+    residuals: Floats
+    kept: Mask
+    """The rows that it was fitted on."""
+    at_rest: bool = True
+    """False when a further step on the same rows would still move it."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise `‖response - design @ coef‖² + Σ ridge · coef²` over the clean rows.
+
+    With an intercept, the design ends in a column of ones and the other columns and the
+    response are centred on medians, which corrupted rows cannot drag away.
+    """
+
+    features: Floats
+    """X as it was given. A large one is not copied unless a method asks for the whole `design`."""
+    response: Floats
+    ridge: Floats
+    centre: Floats | None
+    """What is taken off the columns and the response; None without an intercept."""
+    resolution: float
+    """Residuals below this are rounding error."""
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats, fit_intercept: bool, alpha: float = 0.0) -> "Problem":
+        middle = float(np.median(y)) if fit_intercept else 0.0
+        centre = np.append(np.median(X[_some_rows(len(X))], axis=0), middle)
+        width = spread(y - middle)
+        return cls(
+            features=X,
+            response=np.clip(y - middle, -FARTHEST * width, FARTHEST * width),
+            ridge=np.append(np.full(X.shape[1], float(alpha)), np.zeros(int(fit_intercept))),
+            centre=centre if fit_intercept else None,
+            resolution=_PRECISION * width + 4 * float(np.spacing(abs(middle))),
+        )
+
+    def table_of(self, rows: NDArray[np.intp] | slice) -> Floats:
+        """Rows of the design, then the response: one product gives both Gram matrix and moment."""
+        return self._table[rows] if self._is_small else self._build_table(rows)
+
+    def blocks(self, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+        """The rows with their table, so few at a time that they stay in cache."""
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            some = rows[start : start + _BLOCK_ROWS]
+            yield some, self.table_of(some)
+
+    def _build_table(self, rows: NDArray[np.intp] | slice) -> Floats:
+        features = self.features[rows]
+        table = np.empty((len(features), self.n_coef + 1))
+        np.subtract(features, self._feature_centre, out=table[:, : self.n_features])
+        table[:, self.n_features : -1] = 1.0
+        table[:, -1] = self.response[rows]
+        return table
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self._build_table(slice(None))
+
+    @property
+    def _is_small(self) -> bool:
+        return self.features.size <= _SMALL
+
+    @property
+    def _feature_centre(self) -> Floats:
+        return np.zeros(self.n_features) if self.centre is None else self.centre[:-1]
+
+    @property
+    def design(self) -> Floats:
+        return self._table[:, :-1]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.response)
+
+    @property
+    def n_coef(self) -> int:
+        return len(self.ridge)
+
+    @property
+    def n_features(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def n_free(self) -> int:
+        """The number of coefficients that no ridge holds."""
+        return int(np.count_nonzero(self.ridge == 0))
+
+    @property
+    def all_rows(self) -> Mask:
+        return np.ones(self.n_rows, bool)
+
+    @cached_property
+    def units(self) -> Floats:
+        """The `spread` of each column; under a ridge, the caller's units are already comparable."""
+        if self.ridge.any():
+            return np.ones(self.n_coef)
+        sizes = np.sort(np.abs(self.table_of(_some_rows(self.n_rows))[:, :-1]), axis=0)
+        middle = (np.count_nonzero(sizes == 0, axis=0) + len(sizes) - 1) // 2
+        medians = sizes[middle, np.arange(self.n_coef)]
+        return np.where(medians > 0, MAD_TO_SIGMA * medians, 1.0)
+
+    def on_rows(self, rows: NDArray[np.intp]) -> "Problem":
+        """The problem on a sample of the rows, with the ridge in proportion."""
+        ridge = self.ridge * len(rows) / self.n_rows
+        return replace(
+            self, features=self.features[rows], response=self.response[rows], ridge=ridge
+        )
+
+    def on_columns(self, columns: NDArray[np.intp]) -> "Problem":
+        """The problem on some columns of the design."""
+        features = self.design[:, columns]
+        return Problem(features, self.response, self.ridge[columns], None, self.resolution)
+
+    def scores(self, coef: Floats) -> Floats:
+        """`design @ coef`"""
+        if self._is_small:
+            return self.design @ coef
+        slopes, intercept = coef[: self.n_features], coef[self.n_features :].sum()
+        return self.features @ slopes + (intercept - self._feature_centre @ slopes)
+
+    def moments(self, values: Floats) -> Floats:
+        """`values @ design`"""
+        if self._is_small:
+            return values @ self.design
+        total = values.sum()
+        return np.append(values @ self.features - total * self._feature_centre, total)[
+            : self.n_coef
+        ]
+
+    def with_response_as_given(self) -> tuple["Problem", Floats]:
+        """The uncentred response, for a loss that is not of `y - score`; and a problem to match."""
+        if self.centre is None:
+            return self, self.response
+        uncentred = replace(self, centre=np.append(self.centre[:-1], 0.0))
+        return uncentred, self.response + self.centre[-1]
+
+    def fit_at(self, coef: Floats, kept: Mask | None = None) -> Fit:
+        return Fit(coef, self.response - self.scores(coef), self.all_rows if kept is None else kept)
+
+    def step_to(self, coef: Floats, kept: Mask, previous: Fit, tolerance: float) -> Fit:
+        """The fit at `coef`, at rest if the step there was small beside the noise."""
+        fit = self.fit_at(coef, kept)
+        step = np.abs(fit.residuals - previous.residuals)[kept].mean()
+        noise = np.median(np.abs(fit.residuals[kept]))
+        return fit._replace(at_rest=bool(step <= tolerance * max(noise, self.resolution * 100)))
+
+    def objective(self, fit: Fit, kept: Mask) -> float:
+        residuals = fit.residuals[kept]
+        return float(residuals @ residuals + self.ridge @ fit.coef**2)
+
+    def in_callers_units(self, coef: Floats) -> tuple[Floats, float]:
+        """The slopes and the intercept on the columns as they were given."""
+        if self.centre is None:
+            return coef, 0.0
+        return coef[:-1], float(coef[-1] + self.centre[-1] - self.centre[:-1] @ coef[:-1])
+
+    def from_callers_units(self, slopes: Floats) -> Floats:
+        """Coefficients with these slopes, and the intercept that leaves a median residual of 0."""
+        if self.centre is None:
+            return slopes
+        return np.append(slopes, np.median(self.response - self.scores(np.append(slopes, 0.0))))
+
+
+def spread(deviations: Floats) -> float:
+    """A robust standard deviation about zero, which ignores exact zeros and so is never 0."""
+    sizes = np.abs(deviations[deviations != 0])
+    return MAD_TO_SIGMA * float(np.median(sizes)) if sizes.size else 1.0
+
+
+def _some_rows(n_rows: int) -> slice:
+    return slice(None, None, max(1, n_rows // _ENOUGH_FOR_A_MEDIAN))

@@ -1,0 +1,84 @@
+"""The convex relaxation of robust regression."""
+
+from numbers import Real
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from truetaste.regression.alternation import alternate
+from truetaste.regression.base import RobustRegressor
+from truetaste.regression.least_squares import ActiveSetSolver
+from truetaste.regression.losses import huber, minimise_loss
+from truetaste.regression.problem import MAD_TO_SIGMA, Fit, Floats
+from truetaste.regression.selection import clean_rows
+
+_HUBER_THRESHOLD = 0.7  # standard deviations; any more, and the threshold feeds on its own bias
+_TOLERANCE = 1e-3
+_REACH = 1e3
+
+
+class L1RelaxationRegressor(RobustRegressor):
+    """Minimise `‖y - b - Xw‖² + penalty · ‖b‖₁`: the convex baseline.
+
+    Solving for b leaves Huber's loss with threshold `penalty / 2`, which SciPy's L-BFGS
+    minimises. `corruption_` is b, `penalty_` the penalty used, and `inlier_mask_` marks the
+    residuals that look like noise (b is also non-zero, but small, on many of those).
+
+    Parameters
+    ----------
+    penalty : "auto" or float
+        "auto" ties it to the median residual, and solves again until that stands.
+    fit_intercept : bool
+    max_iter : int
+        The most times to run the solver.
+    """
+
+    def __init__(
+        self,
+        penalty: float | Literal["auto"] = "auto",
+        *,
+        fit_intercept: bool = True,
+        max_iter: int = 200,
+    ) -> None:
+        self.penalty = penalty
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        if self.penalty != "auto":
+            check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
+        problem = self._tall_problem(X, y)
+        factor = ActiveSetSolver(problem).factor(problem.all_rows)
+
+        def threshold_of(fit: Fit) -> Floats:
+            noise = MAD_TO_SIGMA * np.median(np.abs(fit.residuals))
+            automatic = max(_HUBER_THRESHOLD * noise, problem.resolution)
+            return np.array([automatic if self.penalty == "auto" else self.penalty / 2])
+
+        def solve(threshold: Floats, fit: Fit) -> Fit:
+            # A row far beyond the threshold pulls just as hard from nearer, where it does not
+            # swamp the objective's last digits.
+            reach = _REACH * max(threshold[0], np.median(np.abs(fit.residuals)))
+            response = problem.response - fit.residuals + np.clip(fit.residuals, -reach, reach)
+            coef, _ = minimise_loss(
+                huber(threshold[0]), problem.design, response, problem.ridge, fit.coef, factor
+            )
+            return problem.step_to(coef, fit.kept, fit, _TOLERANCE)
+
+        start = problem.fit_at(np.zeros(problem.n_coef))
+        result = alternate(
+            solve,
+            threshold_of,
+            threshold_of(start),
+            start,
+            max_rounds=self.max_iter,
+            tolerance=np.inf,
+            settled=lambda fit: fit.at_rest,
+        )
+        fit, threshold = result.model, float(result.weights[0])
+        self.penalty_ = 2 * threshold
+        self.corruption_ = fit.residuals - np.clip(fit.residuals, -threshold, threshold)
+        kept = clean_rows(fit.residuals, problem.n_coef, 100 * problem.resolution)
+        return self._record(X, problem, fit.coef, kept, result)

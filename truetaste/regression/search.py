@@ -1,0 +1,122 @@
+"""The search for a good start, on which AM-RR's answer depends more than on anything else."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.regression.alternation import alternate
+from truetaste.regression.annealing import anneal
+from truetaste.regression.choosers import Chooser, cutting, trimming
+from truetaste.regression.evidence import likeliest
+from truetaste.regression.least_squares import ActiveSetSolver
+from truetaste.regression.problem import Fit, Mask, Problem
+from truetaste.regression.selection import WithoutCycles, clean_rows, smallest
+from truetaste.regression.starts import annealed_starts, outlyingness, quick_starts
+from truetaste.regression.subsets import FEW_COEFFICIENTS, best_exchange, random_starts
+
+_ROWS_A_RARE_VALUE = 25
+_CLEAR_CUT = (0.55, 0.95)  # a fit that keeps such a share has found its outliers
+_ALIKE = 0.02  # fits that differ on this share of a sample lead to one answer on all rows
+
+
+def search(problem: Problem, n_kept: int | None, rng: np.random.RandomState) -> Fit:
+    """The best of many starts, with the rows that it keeps: `n_kept`, or those found clean."""
+    if n_kept == problem.n_rows:
+        return problem.fit_at(np.zeros(problem.n_coef))
+    return _Search(problem, rng).best(n_kept)
+
+
+class _Search:
+    """It looks at a sample of the rows, if there are many, so its cost does not grow with them."""
+
+    def __init__(self, problem: Problem, rng: np.random.RandomState) -> None:
+        size = max(1000, 8 * problem.n_coef)
+        self.problem, self.rng = problem, rng
+        self.sampled = problem.n_rows > size
+        self.sample = problem.on_rows(_sample_rows(problem, size, rng)) if self.sampled else problem
+        self.solver = ActiveSetSolver(self.sample)
+        self.distances = outlyingness(self.sample)
+        self.fits: list[Fit] = []
+
+    def best(self, n_kept: int | None) -> Fit:
+        compromise = self._try(self.sample.all_rows)
+        for kept in quick_starts(self.solver, self.distances, compromise, self.rng):
+            self._try(kept)
+        if not self.sampled:
+            slow_starts = annealed_starts(self.sample, self.distances, self.rng)
+            while not self._is_solved() and (start := next(slow_starts, None)) is not None:
+                self._try(start)
+        best = self._likeliest()
+        if self.sampled and not _CLEAR_CUT[0] < best.kept.mean() < _CLEAR_CUT[1]:
+            self._try(anneal(self.sample, np.zeros(self.sample.n_rows)))
+            best = self._likeliest()
+        return self._on_all_rows(best) if n_kept is None else self._trimmed(n_kept)
+
+    def _try(self, kept: Mask) -> Fit:
+        """Settle on the rows found clean, and add the fit unless it is known."""
+        tolerance = _ALIKE / 4 if self.sampled else 0.0
+        fit = self._settle(cutting(self.solver), kept, tolerance)
+        for known in self.fits:
+            if np.mean(known.kept != fit.kept) <= 4 * tolerance:
+                return known
+        self.fits.append(fit)
+        return fit
+
+    def _settle(self, choose: Chooser, kept: Mask, tolerance: float = 0.0) -> Fit:
+        unfitted = Fit(np.zeros(0), self.sample.response, kept)
+        weigh = WithoutCycles(choose)
+        return alternate(self.solver, weigh, kept, unfitted, tolerance=tolerance).model
+
+    def _likeliest(self) -> Fit:
+        majorities = [self._share(fit) > 0.5 for fit in self.fits]
+        return likeliest(self.solver, self.fits, majorities, self.distances)
+
+    def _share(self, fit: Fit) -> float:
+        """The share of all rows that the fit keeps. Near a half, a sample cannot be trusted."""
+        return float((self._on_all_rows(fit) if 0.4 < fit.kept.mean() < 0.6 else fit).kept.mean())
+
+    def _is_solved(self) -> bool:
+        return any(map(self._is_exact, self.fits)) and self._is_exact(self._likeliest())
+
+    def _is_exact(self, fit: Fit) -> bool:
+        spare = np.count_nonzero(fit.kept) > self.sample.n_coef + 3
+        return bool(spare and np.abs(fit.residuals[fit.kept]).max() <= self.sample.resolution)
+
+    def _on_all_rows(self, fit: Fit) -> Fit:
+        if not self.sampled:
+            return fit
+        problem = self.problem
+        residuals = problem.fit_at(fit.coef).residuals
+        at_least = int(min(0.5, 0.8 * fit.kept.mean()) * problem.n_rows)
+        kept = clean_rows(residuals, problem.n_coef, problem.resolution, at_least)
+        return Fit(fit.coef, residuals, kept)
+
+    def _trimmed(self, n_kept: int) -> Fit:
+        problem, sample = self.problem, self.sample
+        count = max(1, n_kept * sample.n_rows // problem.n_rows)
+        starts = [smallest(np.abs(fit.residuals), count) for fit in self.fits]
+        if problem.n_coef <= FEW_COEFFICIENTS:
+            starts += random_starts(
+                sample, count, min(1000, 100_000 // sample.n_rows), 10, self.rng
+            )
+        fits = [self._settle(trimming(sample, count), kept) for kept in starts]
+        if self.sampled:
+            # The sample may hold more than its share of outliers, so untrimmed fits compete too.
+            fits = [problem.fit_at(fit.coef) for fit in fits + self.fits]
+            fits = [fit._replace(kept=smallest(np.abs(fit.residuals), n_kept)) for fit in fits]
+        else:
+            fits = [self._settle(partial(best_exchange, self.solver), fit.kept) for fit in fits]
+        return min(fits, key=lambda fit: problem.objective(fit, fit.kept))
+
+
+def _sample_rows(problem: Problem, size: int, rng: np.random.RandomState) -> NDArray[np.intp]:
+    """Random rows, and some more for each rare category, whose coefficient needs its own."""
+    rows = rng.permutation(problem.n_rows)[:size]
+    usual = np.median(problem.features[rows[:101]], axis=0)
+    n_unusual = np.count_nonzero(problem.features[rows] != usual, axis=0)
+    chosen = [rows]
+    for column in np.flatnonzero(n_unusual < _ROWS_A_RARE_VALUE):
+        unusual = np.flatnonzero(problem.features[:, column] != usual[column])
+        chosen.append(rng.permutation(unusual)[:_ROWS_A_RARE_VALUE])
+    return np.unique(np.concatenate(chosen))
