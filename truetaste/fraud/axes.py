@@ -112,7 +112,7 @@ def _conformity(ledger: Ledger) -> NDArray[np.float64]:
 def _copying(ledger: Ledger) -> NDArray[np.int8]:
     """Whether another account has nearly the same feedback, by banded min-hashing."""
     grades = (ledger.mark * 255).astype(np.uint32)
-    tokens = (ledger.item.astype(np.uint32) << 8 | grades) * np.uint32(0x9E3779B1)
+    tokens = ((ledger.item + 1).astype(np.uint32) << 8 | grades) * np.uint32(0x9E3779B1)
     tokens ^= tokens >> 15
     multipliers = np.random.default_rng(0).integers(2**32, size=(COPY_BANDS, HASHES_PER_BAND)) | 1
     copied = np.zeros(len(ledger.users), bool)

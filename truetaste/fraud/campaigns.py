@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.crowds import CONVICTION, MOST_TIGHTNESS, Crowd
+from truetaste.fraud.crowds import COHORT_EXCESS, CONVICTION, MOST_TIGHTNESS, Crowd
 from truetaste.fraud.ledger import Ledger, Rows
 
 MOST_LINKED_CROWDS = 64
@@ -17,6 +17,9 @@ MOST_LINKED_CROWDS = 64
 
 SERVED_CREDIT = 2.0
 """Evidence taken off a crowd that answers our own lists. An attacker can fetch lists too."""
+
+DOUBT = 4.0
+"""This far short of conviction, the rows of a crowd begin to lose influence."""
 
 PERSISTENCE = 2.0
 """Evidence added to a crowd already in an open incident, so that it does not flicker."""
@@ -31,15 +34,15 @@ class Campaign(NamedTuple):
 
 
 class Charges(NamedTuple):
-    """The campaigns, and for each row the evidence of a crowd that fell short of being one."""
+    """The campaigns, and for each row from 0 to 1 how near its crowd came to being one."""
 
     campaigns: list[Campaign]
-    evidence: NDArray[np.float64]
+    doubt: NDArray[np.float64]
 
 
 def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.bool_]) -> Charges:
     """Convict crowds and group them. `charged` marks the rows that earlier incidents hold."""
-    doubts = np.full(len(ledger.item), -np.inf)
+    doubts = np.zeros(len(ledger.item))
     crowds = [crowd for crowd in _without_echoes(crowds) if not _joined_by_regulars(ledger, crowd)]
     if not crowds:
         return Charges([], doubts)
@@ -50,9 +53,12 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     evidence = np.array([crowd.evidence for crowd in crowds])
     evidence += PERSISTENCE * np.bincount(owner, charged[rows]) / sizes
     evidence -= SERVED_CREDIT * np.bincount(owner, ledger.served[rows]) / sizes
-    evidence += _corroboration(ledger, crowds, links)
+    evidence += np.minimum(_corroboration(ledger, crowds, links), CONVICTION)
     guilty = evidence >= CONVICTION
-    doubts[rows[::-1]] = np.where(guilty, -np.inf, evidence)[owner[::-1]]
+    # Tightness alone is no ground for doubt: it is what a hit looks like.
+    excess = np.array([crowd.excess for crowd in crowds])
+    doubt = np.clip(np.minimum(evidence - CONVICTION + DOUBT, excess - 3) / DOUBT, 0, 1)
+    doubts[rows] = (doubt * ~guilty)[owner]
 
     convicted = np.flatnonzero(guilty)
     gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
@@ -120,7 +126,8 @@ def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_ar
         if ledger.rated[crowd.rows[0]]:
             return max(crowd.excess - 2, 0)
         # Fans click the same items, but not in the same minutes.
-        telling = len(crowd.rows) >= 10 and (crowd.axis == "time" or crowd.excess > 2)
+        surged = crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS - 2
+        telling = len(crowd.rows) >= 10 and (surged or crowd.excess > COHORT_EXCESS)
         return crowd.evidence if telling else 0
 
     own = np.array([testimony(crowd) for crowd in crowds])
@@ -142,6 +149,6 @@ def _members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:
         typical = np.median(votes[position])
         if typical >= 3:
             spared = int((votes[position] <= max(1, typical / 4)).sum())
-            spared = min(spared, int(3 * crowd.honest + 2))
+            spared = min(spared, round(3 * crowd.honest))
         members.append(crowd.rows[np.argsort(complicity[position], kind="stable")[spared:]])
     return np.unique(np.concatenate(members))

@@ -24,11 +24,21 @@ SUSPICION = 3.0
 """The evidence from which a crowd is worth comparing with others."""
 
 MOST_TIGHTNESS = 7.0
+UNSEARCHED = 3.5
+"""The tightness of all an item's votes: one test, where an axis offers many."""
+
 WHOLE_ITEM = -1
 """In place of an axis, for the crowd of all an item's votes."""
 
-RATING_DRIFT, CLICK_DRIFT = 25.0, 6.0
+DRIFT = 25.0
 """The most votes that an item's other voters are worth in predicting an honest crowd's."""
+
+COHORTS = {"birth": 0.0, "lockstep": 0.0, "reach": 0.5, "size": 0.5}
+"""From these points on, an axis holds honest people who click much alike: those who were shown
+the same lists, those who keep to bestsellers, and those who click everything."""
+
+COHORT_DRIFT, COHORT_EXCESS = 5.0, 7.0
+"""DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
 
 MOST_WAVES = 8
 
@@ -96,6 +106,7 @@ def _whole_items(poll: Poll) -> Candidates:
             whole = np.zeros(len(items), CANDIDATE)
             whole["test"], whole["direction"] = index, test.direction
             whole["item"], whole["excess"] = items, excess[items]
+            whole["tightness"] = UNSEARCHED
             found.append(_as_whole_items(poll, test, whole))
     return np.concatenate(found)
 
@@ -127,7 +138,9 @@ def _along_axis(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
         if test.belief is not None:
             _weigh_ratings(poll, test.belief, elsewhere, crowds)
         elif axis.accounts is not None:
-            _weigh_clicks(axis.accounts[place[last] + 1] - axis.accounts[place[first]], crowds)
+            accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
+            cohort = right[last] > COHORTS.get(axis.name, np.inf)
+            _weigh_clicks(accounts, np.where(cohort, COHORT_DRIFT, DRIFT), crowds)
         else:
             crowds["honest"] = 0  # most of the site's traffic in a surge may be the surge
         found.append(crowds)
@@ -141,15 +154,15 @@ def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candid
     items, votes = crowds["item"], crowds["stop"] - crowds["start"]
     moderate_elsewhere = poll.counts[items] - votes - elsewhere
     belief = Belief(prior.extreme[items] + elsewhere, prior.moderate[items] + moderate_elsewhere)
-    crowds["excess"] = surprise(belief.loosened(RATING_DRIFT), crowds["extreme"], votes)
+    crowds["excess"] = surprise(belief.loosened(DRIFT), crowds["extreme"], votes)
     in_step = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
     crowds["honest"] = np.where(votes > crowds["extreme"], in_step, np.minimum(crowds["honest"], 1))
 
 
-def _weigh_clicks(accounts: NDArray[np.intp], crowds: Candidates) -> None:
+def _weigh_clicks(accounts: NDArray[np.intp], drift: NDArray, crowds: Candidates) -> None:
     """A click has no value to be extreme; the excess is that most such accounts made it."""
     share = np.clip(-np.expm1(-crowds["honest"] / accounts), 0.02, 0.98)
-    belief = Belief(share * CLICK_DRIFT, (1 - share) * CLICK_DRIFT)
+    belief = Belief(share * drift, (1 - share) * drift)
     # The two accounts at the ends of a stretch clicked by construction.
     excess = surprise(belief, crowds["extreme"] - 2, accounts - 2)
     crowds["excess"] = np.where(crowds["extreme"] >= accounts / 4, excess, 0)
@@ -163,9 +176,11 @@ def _tightness(poll: Poll, crowds: Candidates) -> NDArray[np.float64]:
     # Honest interest varies severalfold, so a large crowd must be dense, not only significant.
     density = crowds["density"] / (1 + (crowds["stop"] - crowds["start"]) / 20) - search_cost
     densest = np.full(len(poll.items), -np.inf)
-    usual = crowds["excess"] < 2
+    # Whole cohorts click alike when a site shows them the same list, so clicks get more room.
+    room = 2 if poll.tests[0].belief is not None else COHORT_EXCESS
+    usual = crowds["excess"] < room
     np.maximum.at(densest, items[usual], density[usual])
-    densest[items[crowds["excess"] > 5]] = -np.inf
+    densest[items[crowds["excess"] > room + 3]] = -np.inf
     rarity = 1 - np.searchsorted(np.sort(densest), density) / len(densest)
     return np.minimum(density - 1, -np.log(rarity + np.exp(-MOST_TIGHTNESS)))
 

@@ -22,9 +22,6 @@ from truetaste.fraud.trust import CONVICTED_TRUST, account_trust, tainted_rows
 EXTREME_REACH = 0.15
 """For lockstep and habit, a rating is extreme within this share of either end of the scale."""
 
-DOUBT = CONVICTION - 4
-"""The evidence from which the rows of a crowd begin to lose influence."""
-
 
 class Findings(NamedTuple):
     """`influence` is each row's weight on other people, from 0 to 1."""
@@ -61,19 +58,21 @@ def scan(
     charges = find_campaigns(ledger, crowds, charged)
 
     found = [
-        Case("push" if sign > 0 else "bury", rows, certainty=min((evidence - CONVICTION) / 3, 1))
+        Case("push" if sign > 0 else "bury", rows, margin=evidence - CONVICTION)
         for sign, rows, evidence in charges.campaigns
     ]
     hijacked = feedback["reason"] == Reason.HIJACK
     cases = track(ledger, found + _hijacks(ledger, hijacked & ~cleared, found), earlier)
 
     trust = account_trust(ledger, extreme, lockstep)
-    doubt = np.clip((charges.evidence - DOUBT) / (CONVICTION - DOUBT), 0, 1)
-    influence = np.minimum(2 * trust, 1)[ledger.account] * (1 - doubt) * ~hijacked
+    influence = np.minimum(2 * trust, 1)[ledger.account] * (1 - charges.doubt) * ~hijacked
     for case in cases:
         influence[case.rows] = 0
         if case.kind != "hijack" and len(case.rows) and not _is_genuine(case):
-            influence[tainted_rows(ledger, axes, case.rows)] *= 1 - case.certainty
+            tainted = tainted_rows(ledger, axes, case.rows)
+            # The more of the site an incident would silence, the surer it has to be.
+            needed = 1 + 50 * min(len(tainted) / len(feedback), 0.2)
+            influence[tainted] *= max(1 - case.margin / needed, 0)
             np.minimum.at(trust, ledger.account[case.rows], CONVICTED_TRUST)
     influence[_rows_in(ledger, [case for case in cases if _is_genuine(case)])] = 1
 

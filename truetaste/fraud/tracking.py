@@ -18,7 +18,7 @@ class Case(NamedTuple):
     kind: Kind
     rows: Rows
     known: Incident | None = None
-    certainty: float = 1.0  # from 0, for a case that only just stands
+    margin: float = np.inf  # the evidence beyond what an incident needs
 
 
 def reopen(ledger: Ledger, known: Sequence[Incident]) -> list[Case]:

@@ -97,7 +97,7 @@ def add_hit(
     For a new release, give an unused `item` and the item that it is `rated_like`.
     """
     site = _Site(feedback, rng)
-    moments = site.moments(1.0, BURST, count)
+    moments = rng.permutation(site.moments(1.0, BURST, count))
     regulars = site.old_accounts(moments[: round(count * (1 - newcomers))], np.array([item]))
     users = np.r_[regulars, site.new_accounts(count - len(regulars))]
     values = site.usual_values(item if rated_like is None else rated_like, count)
