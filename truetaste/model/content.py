@@ -32,6 +32,14 @@ class Description(NamedTuple):
     vectors: Matrix
     """The caller's own; no columns if the catalogue had none."""
 
+    def features(self) -> Matrix:
+        """The constant 1, the caller's vector and the topics."""
+        return np.hstack([np.ones((len(self.topics), 1), np.float32), self.vectors, self.topics])
+
+    def traits(self) -> Matrix:
+        """Both as one vector of length 1. The caller's vector, where given, counts for more."""
+        return unit_rows(np.hstack([2 * unit_rows(self.vectors), self.topics]))
+
 
 class Content(NamedTuple):
     """Latent semantic analysis of the catalogue, kept so that new items can be described."""

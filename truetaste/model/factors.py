@@ -18,7 +18,7 @@ from scipy import sparse
 
 from truetaste.feedback import Feedback
 from truetaste.model.content import Description
-from truetaste.model.liking import Liking, known_features
+from truetaste.model.liking import Liking
 from truetaste.model.scale import Scale
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.model.taste.prior import POPULATION, default_prior
@@ -26,7 +26,6 @@ from truetaste.regression.alternation import alternate
 from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
 
 FACTORS = 12
-TOPIC_COLUMNS = 8
 ROUNDS = 10
 
 PSEUDO_COUNT = 5.0
@@ -100,27 +99,32 @@ class Fit(NamedTuple):
 
 
 def fit_liking(
-    rows: Feedback, influence: Matrix, description: Description, audience: Matrix, scale: Scale
+    rows: Feedback,
+    influence: Matrix,
+    description: Description,
+    columns: int,
+    audience: Matrix,
+    scale: Scale,
+    robust: bool,
 ) -> tuple[Liking, Liking]:
     """Fit on the trusted ratings of a history; return that, and the undefended shadow of it.
 
+    Vectors start with the first `columns` features.
     `audience` holds further features of each item, which are zero for one without feedback.
     """
-    known = known_features(description)
+    known = description.features()
     trusted, influence = rows[influence > 0], influence[influence > 0]
     people = len(np.unique(trusted["user"]))
-    columns = 1 + description.vectors.shape[1]
     if people < POPULATION or np.ptp(trusted["value"]) == 0:
-        wants_topics = description.topics.any() or columns == 1
-        liking = _unfitted(known, columns + 2 * TOPIC_COLUMNS * wants_topics, scale)
+        liking = _unfitted(known, columns, scale)
         return liking, liking
-    columns += TOPIC_COLUMNS * description.topics.any()
     centre = float(np.average(trusted["value"], weights=influence))
     spread = float(np.average((trusted["value"] - centre) ** 2, weights=influence) ** 0.5)
     ratings = Ratings.of(trusted, len(known), centre, spread)
     start = _start(ratings, influence, np.hstack([known, audience]), columns)
     doubt = 0.1 if description.vectors.size else 1.0
-    fit = _alternate(ratings, influence, start, (scale.high - scale.low) / spread, doubt)
+    span = (scale.high - scale.low) / spread if robust else np.inf
+    fit = _alternate(ratings, influence, start, span, doubt)
 
     if len(trusted) < len(rows):
         ratings = Ratings.of(rows, len(known), centre, spread)
@@ -228,7 +232,8 @@ def _alternate(ratings: Ratings, influence: Matrix, start: Fit, span: float, dou
         """The chance that a residual is normal noise, and not drawn evenly from the scale."""
         normal = np.exp(-0.5 / last.noise * last.squared_residuals)
         odds = last.corrupted_share / (1 - last.corrupted_share)
-        return influence * normal / (normal + odds * (2 * np.pi * last.noise) ** 0.5 / span)
+        flat = odds * (2 * np.pi * last.noise) ** 0.5 / span
+        return influence * (1 - flat / (normal + (flat + 1e-30)))
 
     return alternate(fit, weigh, influence, start, max_rounds=ROUNDS, tolerance=-1).model
 

@@ -28,17 +28,11 @@ class Liking(NamedTuple):
     people: int
     """How many users' ratings the prior and the noise rest on."""
     from_facts: Matrix
-    """Takes `known_features` of an item without ratings to its vector and, last, its offset."""
+    """Takes the features of an item without ratings to its vector and, last, its offset."""
     newcomer_variance: float
 
     def of_newcomers(self, description: Description) -> tuple[Matrix, Matrix, Matrix]:
         """The vectors, offsets and variances of items that nobody has rated."""
-        rows = known_features(description) @ self.from_facts
+        rows = description.features() @ self.from_facts
         variances = np.full(len(rows), self.newcomer_variance, np.float32)
         return np.ascontiguousarray(rows[:, :-1]), rows[:, -1].copy(), variances
-
-
-def known_features(description: Description) -> Matrix:
-    """The constant 1, the caller's vector and the topics of each item."""
-    ones = np.ones((len(description.topics), 1), np.float32)
-    return np.hstack([ones, description.vectors, description.topics])

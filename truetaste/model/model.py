@@ -63,11 +63,8 @@ class Model:
 
     @cached_property
     def table(self) -> Matrix:
-        """A row an item: liking's vector and offset, then interest's target and popularity."""
-        liking, interest = self.liking, self.interest
-        return np.column_stack(
-            [liking.vectors, liking.offsets, interest.targets, interest.popularity]
-        )
+        """A row an item: liking's vector and offset."""
+        return np.column_stack([self.liking.vectors, self.liking.offsets])
 
     def with_items(self, facts: Mapping[int, ItemFacts]) -> Self:
         """This version with items added or described anew.
@@ -92,9 +89,10 @@ class Model:
             return type(half)(*columns, *half[len(columns) :])
 
         def extend_both(liking: Liking, interest: Interest) -> Halves:
-            liking = extend(liking)
+            liking, interest = extend(liking), extend(interest)
+            interest.traits[keys] = description.traits()
             liking.vectors[keys, 1 : 1 + description.vectors.shape[1]] = description.vectors
-            return Halves(liking, extend(interest))
+            return Halves(liking, interest)
 
         liking, interest = extend_both(self.liking, self.interest)
         shadow = self.shadow and extend_both(*self.shadow)

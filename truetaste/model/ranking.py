@@ -1,4 +1,4 @@
-"""Lists of items: score the catalogue, apply the one last filter, keep the best."""
+"""Lists of items for users, and items like a given one."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -8,11 +8,19 @@ from numba import njit
 from numpy.typing import NDArray
 
 from truetaste.model.exploration import explore, shortlist_size
-from truetaste.model.interest import Interest, fold_in
+from truetaste.model.interest import Recents
 from truetaste.model.model import Model
-from truetaste.model.profile import Batch, unpack
+from truetaste.model.profile import unpack
+from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.selection import take_best
 from truetaste.model.spectral import Matrix
+from truetaste.regression.factorization import dot
+
+BATCH = 256
+"""Queries taken at once: each may need a filter as long as the catalogue."""
+
+TRAITS_SHARE = 0.3
+"""How much of the similarity of two items comes from their facts, and not their audiences."""
 
 
 class Query(NamedTuple):
@@ -43,93 +51,106 @@ def rank(
     available: NDArray[np.bool_],
     rng: np.random.Generator | None = None,
 ) -> list[Page]:
-    """A page for each query. A profile of None, an unknown user, gets the trusted-popular list."""
-    batch = unpack(model, profiles)
-    scores = eligible_scores(model, batch, queries, available)
-    width = max(shortlist_size(query.n) for query in queries)
-    ids, best = (
-        np.empty((len(queries), width), np.int32),
-        np.empty((len(queries), width), np.float32),
-    )
-    for row in range(len(queries)):
-        take_best(scores[row], ids[row], best[row])
-    greedy, counts = ids.tolist(), (ids >= 0).sum(axis=1).tolist()
-    lengths = np.array([query.n * query.explore for query in queries])
-    explored = explore(model.liking, batch.spreads, ids, best, lengths)
-    predicted = _predict(model, batch.tastes, ids)
-    columns = zip(
-        ids.tolist(), best.tolist(), predicted.tolist(), explored.tolist(), greedy, strict=True
-    )
+    """A page for each query. A profile of None, an unknown user, gets the trusted-popular list.
+
+    Items that the model does not have yet are passed over, wherever they are named.
+    """
     return [
-        Page(*(column[: min(query.n, count)] for column in row), personal)
-        for query, count, row, personal in zip(
-            queries, counts, columns, batch.known.tolist(), strict=True
+        page
+        for first in range(0, len(queries), BATCH)
+        for page in _rank(
+            model, profiles[first : first + BATCH], queries[first : first + BATCH], available
         )
     ]
 
 
 def similar(model: Model, item: int, n: int, available: NDArray[np.bool_]) -> Page:
-    """The items most like this one."""
-    scores = model.interest.targets @ model.interest.targets[item]
-    _filter(scores, Query(exclude=np.array([item], np.int32)), available)
-    ids, best = np.empty(n, np.int32), np.empty(n, np.float32)
-    take_best(scores, ids, best)
-    best, ids = best[ids >= 0], ids[ids >= 0]
-    predicted = _predict(model, model.liking.prior_mean[None], ids[None])[0]
-    items = ids.tolist()
-    return Page(items, best.tolist(), predicted.tolist(), [False] * len(ids), items, False)
+    """The items most like this one in audience and in facts, with scores of at most 1."""
+    if item >= model.n_items or n < 1:
+        return Page([], [], [], [], [], False)
+    sources, traits = model.interest.sources, model.interest.traits
+    scores = (1 - TRAITS_SHARE) * (sources @ sources[item]) + TRAITS_SHARE * (traits @ traits[item])
+    ids, best = np.empty((1, n), np.int32), np.empty(n, np.float32)
+    take_best(scores, _mask(Query(exclude=np.array([item])), available), ids[0], best)
+    taste = model.liking.prior_mean[None].astype(np.float32)
+    predicted, (count,) = _predict(model.table, taste, ids, model.scale.low, model.scale.high)
+    items = ids[0, :count].tolist()
+    return Page(
+        items, best[:count].tolist(), predicted[0, :count].tolist(), [False] * count, items, False
+    )
 
 
-def eligible_scores(
-    model: Model, batch: Batch, queries: Sequence[Query], available: NDArray[np.bool_]
-) -> Matrix:
-    """Each query's score for every item; minus infinity where the item may not be listed."""
+def _rank(
+    model: Model,
+    profiles: Sequence[bytes | None],
+    queries: Sequence[Query],
+    available: NDArray[np.bool_],
+) -> list[Page]:
+    if len(available) != model.n_items:
+        raise ValueError(f"available covers {len(available)} items, the model {model.n_items}")
+    batch = unpack(model, profiles)
+    recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
     blend = np.array([query.objective == "blend" for query in queries])
-    wishes = _wishes(model.interest, batch.tastes, batch.starts, batch.items, batch.codes, blend)
-    scores = np.full((len(queries), model.n_items), -np.inf, np.float32)
+    longest = min(max([query.n for query in queries]), model.n_items)
+    eligible = _eligible(queries, available)
+    ids, scores = shortlists(
+        model.table, model.interest, batch.tastes, recents, blend, eligible, shortlist_size(longest)
+    )
+    greedy = ids[:, :longest].tolist()
+    lengths = np.array([query.n if query.explore else 0 for query in queries])
+    explored = explore(model.liking, batch.spreads, ids, scores, lengths)
+    ids = ids[:, :longest].copy()
+    predicted, counts = _predict(model.table, batch.tastes, ids, model.scale.low, model.scale.high)
+    pages = list(
+        map(
+            Page,
+            ids.tolist(),
+            scores[:, :longest].tolist(),
+            predicted.tolist(),
+            explored[:, :longest].tolist(),
+            greedy,
+            batch.known.tolist(),
+        )
+    )
+    for page, query, count in zip(pages, queries, counts.tolist(), strict=True):
+        if (length := min(query.n, count)) < longest:
+            for column in page[:-1]:
+                del column[length:]
+    return pages
+
+
+def _eligible(queries: Sequence[Query], available: NDArray[np.bool_]) -> Eligible:
+    eligible = Eligible.among(available, len(queries))
+    masks, candidates, end = [available], [eligible.candidates], 0
     for row, query in enumerate(queries):
-        if query.candidates is None:
-            scores[row] = model.table @ wishes[row]
-            rows = slice(batch.starts[row], batch.starts[row + 1])
-            seen = batch.items[rows][batch.seen[rows]]
-            scores[row, seen[seen < model.n_items]] = -np.inf
-        else:
-            scores[row, query.candidates] = model.table[query.candidates] @ wishes[row]
-        _filter(scores[row], query, available)
-    return scores
+        if query.allowed is not None or query.exclude is not None:
+            eligible.mask_of[row] = len(masks)
+            masks.append(_mask(query, available))
+        if query.candidates is not None:
+            candidates.append(np.unique(query.candidates[query.candidates < len(available)]))
+            eligible.spans[row] = end, (end := end + len(candidates[-1]))
+    return eligible._replace(
+        masks=np.array(masks), candidates=np.concatenate(candidates, dtype=np.int32)
+    )
 
 
-def _filter(scores: Matrix, query: Query, available: NDArray[np.bool_]) -> None:
-    scores[~available] = -np.inf
-    if query.allowed is not None:
-        scores[~query.allowed] = -np.inf
-    if query.exclude is not None:
-        scores[query.exclude] = -np.inf
-
-
-def _predict(model: Model, tastes: NDArray, ids: NDArray[np.int32]) -> NDArray:
-    if not model.n_items:
-        return np.zeros(ids.shape)
-    ratings = (model.liking.vectors[ids] @ tastes[:, :, None])[:, :, 0] + model.liking.offsets[ids]
-    return ratings.astype(float).clip(model.scale.low, model.scale.high)
+def _mask(query: Query, available: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    mask = available.copy() if query.allowed is None else available & query.allowed
+    if query.exclude is not None and len(query.exclude):
+        mask[query.exclude[query.exclude < len(mask)]] = False
+    return mask
 
 
 @njit(cache=True, nogil=True)
-def _wishes(
-    interest: Interest,
-    tastes: Matrix,
-    starts: NDArray,
-    items: NDArray,
-    codes: NDArray,
-    blend: NDArray,
-) -> Matrix:
-    width = tastes.shape[1]
-    wishes = np.zeros((len(tastes), width + interest.targets.shape[1] + 2), np.float32)
-    for user in range(len(tastes)):
-        for axis in range(width):
-            wishes[user, axis] = tastes[user, axis]
-        wishes[user, width], wishes[user, -1] = 1, blend[user]
-        if blend[user]:
-            rows = slice(starts[user], starts[user + 1])
-            fold_in(interest, items[rows], codes[rows], wishes[user, width + 1 : -1])
-    return wishes
+def _predict(
+    table: Matrix, tastes: Matrix, ids: NDArray[np.int32], low: float, high: float
+) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """The predicted rating of each listed item, and the length of each list."""
+    predicted, counts = np.zeros(ids.shape), np.zeros(len(ids), np.int64)
+    for user in range(len(ids)):
+        for place in range(ids.shape[1]):
+            if ids[user, place] >= 0:
+                row = table[ids[user, place]]
+                predicted[user, place] = min(max(dot(tastes[user], row) + row[-1], low), high)
+                counts[user] += 1
+    return predicted, counts

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason
-from truetaste.fraud import Incident, scan
+from truetaste.fraud import Findings, Incident, Standing, scan
 from truetaste.fraud.standing import GENUINE
+from truetaste.model.audiences import run_starts
 from truetaste.model.config import ModelConfig
-from truetaste.model.content import fit_content
+from truetaste.model.content import Description, fit_content
 from truetaste.model.factors import fit_liking
-from truetaste.model.interest import Interest
+from truetaste.model.interest_training import fit_interest
 from truetaste.model.model import Halves, Model
-from truetaste.model.scale import learn_scale
+from truetaste.model.scale import Scale, learn_scale
+from truetaste.model.taste.prior import POPULATION
 
 DEFAULTS = ModelConfig()
+TOPIC_COLUMNS = 8
 
 
 def train(
@@ -22,23 +25,50 @@ def train(
     items: Sequence[ItemFacts],
     config: ModelConfig = DEFAULTS,
     known: Sequence[Incident] = (),
+    *,
+    defended: bool = True,
 ) -> tuple[Model, list[Incident]]:
-    """Fit a model to a history. The same rows always give the same model."""
+    """Fit a model to a history. The same rows always give the same model.
+
+    With `defended` off, every row on the scale is believed: a yardstick for what fraud costs.
+    """
     is_rating = feedback["kind"] == RATING
     scale = learn_scale(feedback["value"][is_rating], config.rating_scale)
     feedback = feedback[~is_rating | scale.admits(feedback["value"])]
-    influence, standing, incidents = scan(feedback, (scale.low, scale.high), known)
-    hijacked = np.flatnonzero(feedback["reason"] == Reason.HIJACK)
-    influence[hijacked[standing.rulings(feedback[hijacked]) != GENUINE]] = 0
+    influence, standing, incidents = (
+        _judge(feedback, scale, known)
+        if defended
+        else Findings(np.ones(len(feedback), np.float32), Standing.empty(), [])
+    )
 
     n_items = max(len(items), feedback["item"].max(initial=-1) + 1)
     content, description = fit_content([*items, *[ItemFacts()] * (n_items - len(items))])
-    support = np.bincount(feedback["item"], influence, n_items)
-    popularity = (0.3 * np.log1p(support)).astype(np.float32)
-    interest = Interest(description.topics, description.topics, popularity)
     is_rating = feedback["kind"] == RATING
-    liking, undefended = fit_liking(
-        feedback[is_rating], influence[is_rating], description, popularity[:, None], scale
+    raters = len(run_starts(feedback["user"][is_rating & (influence > 0)])) - 1
+    columns = _fact_columns(description, raters)
+    facts = description.features()[:, :columns]
+    interest, shadow_interest = fit_interest(feedback, influence, description, facts, scale)
+    support = np.bincount(feedback["item"], influence, n_items).astype(np.float32)
+    audience = np.column_stack([np.log1p(support), interest.sources]) * (support > 0)[:, None]
+    liking, shadow_liking = fit_liking(
+        feedback[is_rating], influence[is_rating], description, columns, audience, scale, defended
     )
-    shadow = Halves(undefended, interest)
+    shadow = Halves(shadow_liking, shadow_interest) if defended else None
     return Model(config, scale, standing, content, support > 0, liking, interest, shadow), incidents
+
+
+def _judge(feedback: Feedback, scale: Scale, known: Sequence[Incident]) -> Findings:
+    """The scan's findings, with no influence for runs that a learner took for a hijack."""
+    findings = scan(feedback, (scale.low, scale.high), known)
+    hijacked = np.flatnonzero(feedback["reason"] == Reason.HIJACK)
+    findings.influence[hijacked[findings.standing.rulings(feedback[hijacked]) != GENUINE]] = 0
+    return findings
+
+
+def _fact_columns(description: Description, raters: int) -> int:
+    """How many features tastes are fitted on: the constant, the caller's vector, some topics."""
+    columns = 1 + description.vectors.shape[1]
+    if raters >= POPULATION:
+        return columns + TOPIC_COLUMNS * bool(description.topics.any())
+    # Until factors can be learnt, topics stand in for them, even topics of items yet to come.
+    return columns + 2 * TOPIC_COLUMNS * bool(description.topics.any() or columns == 1)

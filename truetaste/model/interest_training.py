@@ -1,0 +1,232 @@
+"""Learn the item side of interest, and choose how to mix its parts on this site's own data."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from truetaste.feedback import RATING, Feedback
+from truetaste.model.audiences import Trails, followers, run_starts, shared_audiences
+from truetaste.model.content import Description
+from truetaste.model.interest import (
+    PULLS,
+    RECENT,
+    Interest,
+    Mix,
+    Recents,
+    add_follows,
+    encode,
+    weigh_rows,
+)
+from truetaste.model.scale import Scale
+from truetaste.model.scoring import Eligible, shortlists
+from truetaste.model.spectral import Matrix, unit_rows
+
+UNIT = 0.38
+"""One unit of log odds is worth this share of the rating scale."""
+
+SERVED_WEIGHT = 0.5
+"""Answering our own list says less about interest than finding the item."""
+
+TRENDING_SHARE, TRENDING_WEIGHT = 0.05, 10.0
+"""The newest rows of the site count several times over toward popularity."""
+
+TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 400, 30
+FEWEST_TRIAL_USERS = 30
+CONVINCING = 1.5
+"""Standard errors by which a style must beat the current one to replace it."""
+
+
+class Style(NamedTuple):
+    """What differs between sites. The defaults suit film ratings with times."""
+
+    memory: float = 1.5
+    """The age, in rows, at which a row has lost 60% of its weight."""
+    follows: float = 1.5
+    likeness: float = 0.6
+
+
+ALTERNATIVES: list[dict[str, float]] = [
+    {"memory": 0.5},
+    {"memory": 8.0, "follows": 0.8},
+    {"memory": 1000.0, "follows": 0.1},  # the order of rows means nothing
+    {"likeness": 2.0},
+]
+
+
+class Engagements(NamedTuple):
+    """The rows that count, by user and then time."""
+
+    users: NDArray[np.int64]
+    items: NDArray[np.int32]
+    codes: NDArray[np.int8]
+    strengths: NDArray[np.float32]
+    trending: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, rows: Feedback, influence: NDArray, scale: Scale) -> Self:
+        rows, influence = rows[influence > 0], influence[influence > 0]
+        codes = encode(rows["kind"], rows["value"], scale.low, scale.high)
+        pulls = PULLS[codes]
+        strengths = np.where(rows["kind"] == RATING, 0.7 + 0.3 * pulls, pulls.clip(0)) * influence
+        strengths[rows["served"]] *= SERVED_WEIGHT
+        times = rows["time"]
+        trending = times > (np.quantile(times, 1 - TRENDING_SHARE) if len(rows) else 0)
+        engagements = cls(rows["user"], rows["item"], codes, strengths.astype(np.float32), trending)
+        return engagements.take(_with_ties_shuffled(rows))
+
+    def take(self, index: NDArray) -> Self:
+        return type(self)(*(column[index] for column in self))
+
+    def recents(self) -> Recents:
+        return Recents(
+            run_starts(self.users), self.items, self.codes, np.ones(len(self.items), bool)
+        )
+
+    def sample(self, share: float) -> Self:
+        """The rows of about this share of the users, evenly spread."""
+        lengths = np.diff(run_starts(self.users))
+        chosen = np.diff(np.ceil(np.arange(len(lengths) + 1) * share)) > 0
+        return self.take(np.repeat(chosen, lengths))
+
+
+class Parts(NamedTuple):
+    """Interest before its mix is chosen, and what choosing it needs."""
+
+    interest: Interest
+    sample: Recents
+    people: int
+
+    def mixed(self, style: Style) -> Interest:
+        """Scale each part so that its scores for a typical user have length 1, then by style."""
+        interest, sample = self.interest, self.sample
+        recency = ((1 + np.arange(RECENT) / style.memory) ** -1.3).astype(np.float32)
+        weights, _ = weigh_rows(sample, recency, len(interest.sources))
+        shape = len(sample.starts) - 1, len(interest.sources)
+        wishes = sparse.csr_array((weights, sample.items, sample.starts), shape) @ interest.sources
+        audiences, popularity = interest.targets[:, :-1], interest.targets[:, -1]
+        squares = [(wishes @ (audiences.T @ audiences) * wishes).sum(), 0.0]
+        for first, end in zip(sample.starts, sample.starts[1:], strict=False):
+            follows = np.zeros(shape[1], np.float32)
+            add_follows(interest, sample.items[first:end], weights[first:end], follows)
+            squares[1] += follows @ follows
+        lengths = np.sqrt([*np.divide(squares, max(shape[0], 1)), popularity @ popularity])
+        # What a handful of people did together is mostly chance, so there facts lead.
+        youth = 1 / (1 + self.people)
+        gains = 1 / (0.008 + 2 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
+        mix = interest.mix._replace(
+            recency=recency,
+            shared_audience=float(gains[0]),
+            follows=float(gains[1] * style.follows),
+            popularity=float(gains[2]),
+            likeness=interest.mix.likeness * (style.likeness + min(30 * youth, 2.0)),
+        )
+        return interest._replace(mix=mix)
+
+
+def fit_interest(
+    rows: Feedback, influence: NDArray, description: Description, facts: Matrix, scale: Scale
+) -> tuple[Interest, Interest]:
+    """Fit on the trusted rows of a history; return that, and the undefended shadow of it.
+
+    `facts` are the columns that liking starts with, the constant first.
+    """
+    traits = description.traits()
+    blank = _unit_mix(facts[:, 1:], description.vectors.shape[1], scale)
+    trusted = Engagements.of(rows, influence, scale)
+    style = _choose_style(trusted, traits, facts, blank)
+    interest = _fit_parts(trusted, traits, blank).mixed(style)
+    if (influence == 1).all():
+        return interest, interest
+    everything = Engagements.of(rows, np.ones_like(influence), scale)
+    return interest, _fit_parts(everything, traits, blank).mixed(style)
+
+
+def _with_ties_shuffled(rows: Feedback) -> NDArray[np.intp]:
+    """Rows loaded with one time, or none, often come sorted by item: that is no sequence."""
+    order = np.arange(len(rows))
+    follows_tie = (np.diff(rows["user"], prepend=-1) == 0) & (np.diff(rows["time"], prepend=0) == 0)
+    tied = np.flatnonzero(follows_tie | np.roll(follows_tie, -1))
+    runs = np.cumsum(~follows_tie[tied])
+    order[tied] = tied[np.argsort(runs + np.random.default_rng(0).random(len(tied)))]
+    return order
+
+
+def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
+    """Weigh the caller's vectors and the topics alike, whatever their lengths."""
+    described = facts[facts.any(axis=1)]
+    usual = described.sum(axis=0) / np.float32(len(described) + 5)
+    variances = ((described - usual) ** 2).sum(axis=0) / max(len(described), 1)
+    likeness = np.empty(facts.shape[1], np.float32)
+    for block in slice(vector_length), slice(vector_length, None):
+        likeness[block] = 1 / (variances[block].sum() if variances[block].sum() > 1e-9 else 0.5)
+    unit = UNIT * (scale.high - scale.low)
+    return Mix(np.ones(RECENT, np.float32), 1.0, 1.0, 1.0, likeness, usual, unit)
+
+
+def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
+    trails = Trails.of(rows.users, rows.items, rows.strengths)
+    sizes = trails.sizes(len(traits))
+    directions, targets = shared_audiences(trails, sizes)
+    # An item with little feedback leans on the audiences of items with the same traits.
+    known = (sizes / (sizes + 1))[:, None]
+    sources, weighted = unit_rows(directions), traits * known
+    ridge = 3 * np.eye(traits.shape[1], dtype=np.float32)
+    from_traits = np.linalg.solve(weighted.T @ traits + ridge, weighted.T @ sources)
+    guesses = traits @ from_traits
+    lengths = np.linalg.norm(targets[sizes > 0], axis=1)
+    newcomer_size = float(np.median(lengths)) if len(lengths) else 0.0
+    appeal = (
+        rows.strengths * PULLS[rows.codes].clip(0) * np.where(rows.trending, TRENDING_WEIGHT, 1)
+    )
+    popularity = np.bincount(rows.items, appeal, len(traits)) ** 0.7
+    interest = Interest(
+        known * sources + (1 - known) * guesses,
+        np.column_stack(
+            [targets + (1 - known) * guesses * newcomer_size, popularity.astype(np.float32)]
+        ),
+        traits,
+        *followers(trails, sizes),
+        from_traits,
+        newcomer_size,
+        blank,
+    )
+    people = len(trails.starts) - 1
+    return Parts(interest, rows.sample(100 / max(people, 1)).recents(), people)
+
+
+def _choose_style(rows: Engagements, traits: Matrix, facts: Matrix, blank: Mix) -> Style:
+    """Hide the last fifth of some histories, and keep the style that finds it best."""
+    rows = rows.sample(TRIAL_ROWS / max(len(rows.users), 1))
+    starts = run_starts(rows.users)
+    lengths = np.diff(starts)
+    long_enough = np.flatnonzero(lengths >= 5)
+    if len(long_enough) < FEWEST_TRIAL_USERS:
+        return Style()
+    on_trial = np.zeros(len(lengths), bool)
+    on_trial[long_enough[:: -(-len(long_enough) // TRIAL_USERS)]] = True
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    hidden = np.arange(len(owner)) >= (starts[1:] - on_trial * (lengths // 5))[owner]
+    parts = _fit_parts(rows.take(~hidden), traits, blank)
+    recents = rows.take(on_trial[owner] & ~hidden).recents()
+    wanted = hidden & (PULLS[rows.codes] > 0.9)
+    wanted_pairs = owner[wanted] << 32 | rows.items[wanted]
+
+    table, users = np.pad(facts, ((0, 0), (0, 1))), int(on_trial.sum())
+    tastes, blend = np.zeros((users, facts.shape[1]), np.float32), np.ones(users, bool)
+    eligible = Eligible.among(np.ones(len(table), bool), users)
+
+    def gains(style: Style) -> NDArray[np.float64]:
+        interest = parts.mixed(style)
+        lists, _ = shortlists(table, interest, tastes, recents, blend, eligible, TRIAL_DEPTH)
+        hits = np.isin(np.flatnonzero(on_trial)[:, None] << 32 | lists, wanted_pairs)
+        return np.sqrt(hits @ (1 / np.log2(np.arange(TRIAL_DEPTH) + 2)))
+
+    style = Style()
+    best = gains(style)
+    for change in ALTERNATIVES:
+        rival = gains(style._replace(**change))
+        if (rival - best).mean() > CONVINCING * (rival - best).std() / np.sqrt(users):
+            style, best = style._replace(**change), rival
+    return style

@@ -1,0 +1,151 @@
+"""Score the catalogue for a batch of users, apply the one last filter, and keep the best.
+
+Two matrix products score everything roughly. Their rounding depends on the batch's shape, so
+the few items that survive are scored again one by one: a list never depends on its neighbours.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from truetaste.model.interest import Interest, Recents, add_follows, log_odds, weigh_rows
+from truetaste.model.selection import clear, insert, take_best
+from truetaste.model.spectral import Matrix
+from truetaste.regression.factorization import dot
+
+PRODUCT_ROWS = 32
+"""Users in one matrix product: enough to share the cost of reading the catalogue."""
+
+
+class Best(NamedTuple):
+    """A row a user, best first; short lists are padded with the id -1."""
+
+    ids: NDArray[np.int32]
+    scores: Matrix
+
+
+class Eligible(NamedTuple):
+    """What each user of a batch may be shown."""
+
+    masks: NDArray[np.bool_]
+    """Distinct filters over the catalogue, a row each."""
+    mask_of: NDArray[np.int64]
+    candidates: NDArray[np.int32]
+    spans: NDArray[np.int64]
+    """Where each user's candidates start and end; (-1, -1) means all that they have not seen."""
+
+    @classmethod
+    def among(cls, available: NDArray[np.bool_], users: int) -> Self:
+        """Every available item that a user has not seen."""
+        no_candidates, spans = np.empty(0, np.int32), np.full((users, 2), -1)
+        return cls(available[None], np.zeros(users, np.int64), no_candidates, spans)
+
+
+class Wishes(NamedTuple):
+    """Users as vectors: against the table of liking, and against the targets of interest."""
+
+    linear: Matrix
+    audience: Matrix
+    weights: Matrix
+    """Of each row of their history; zeros for a user who is ranked by rating alone."""
+
+
+def shortlists(
+    table: Matrix,
+    interest: Interest,
+    tastes: Matrix,
+    recents: Recents,
+    blend: NDArray[np.bool_],
+    eligible: Eligible,
+    width: int,
+) -> Best:
+    """The `width` best items of each user.
+
+    `table` has a row an item: its liking vector, whose leading columns after the constant are
+    its facts, and then its offset.
+    """
+    wishes = wish(table, interest, tastes, recents, blend)
+    best = Best(np.empty((len(blend), width), np.int32), np.empty((len(blend), width), np.float32))
+    unbounded = eligible.spans[:, 0] < 0
+    for first in range(0, len(blend), PRODUCT_ROWS):
+        users = slice(first, first + PRODUCT_ROWS)
+        linear = wishes.linear[users][unbounded[users]] @ table.T
+        audience = wishes.audience[users][(unbounded & blend)[users]] @ interest.targets.T
+        _fill(table, interest, wishes, recents, blend, eligible, first, linear, audience, best)
+    return best
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def wish(
+    table: Matrix, interest: Interest, tastes: Matrix, recents: Recents, blend: NDArray[np.bool_]
+) -> Wishes:
+    """Fold each user's rows into their two vectors."""
+    mix = interest.mix
+    weights, popularity = weigh_rows(recents, mix.recency, len(table))
+    linear = np.ones((len(tastes), table.shape[1]), np.float32)
+    audience = np.zeros((len(tastes), interest.targets.shape[1]), np.float32)
+    for user in range(len(tastes)):
+        for axis in range(tastes.shape[1]):
+            linear[user, axis] = tastes[user, axis]
+        audience[user, -1] = blend[user] * popularity[user] * mix.popularity
+        for row in range(recents.starts[user], recents.starts[user + 1]):
+            weights[row] *= blend[user]
+            if weights[row]:
+                source, facts = interest.sources[recents.items[row]], table[recents.items[row], 1:]
+                weight = weights[row] * np.float32(mix.shared_audience)
+                for axis in range(len(source)):
+                    audience[user, axis] += weight * source[axis]
+                weight = weights[row] * np.float32(mix.unit)
+                for axis in range(len(mix.likeness)):
+                    unusual = facts[axis] - mix.usual_facts[axis]
+                    linear[user, 1 + axis] += weight * mix.likeness[axis] * unusual
+    return Wishes(linear, audience, weights)
+
+
+@njit(cache=True, nogil=True)
+def _fill(
+    table: Matrix,
+    interest: Interest,
+    wishes: Wishes,
+    recents: Recents,
+    blend: NDArray[np.bool_],
+    eligible: Eligible,
+    first: int,
+    linear: Matrix,
+    audience: Matrix,
+    lists: Best,
+) -> None:
+    """`linear` and `audience` hold rough scores, a row for each user from `first` who needs it."""
+    ids, scores = lists
+    follows, survivors = np.empty(len(table), np.float32), np.empty(ids.shape[1], np.int32)
+    unit, linear_row, audience_row = np.float32(interest.mix.unit), 0, 0
+    for user in range(first, min(first + PRODUCT_ROWS, len(blend))):
+        rows = slice(recents.starts[user], recents.starts[user + 1])
+        mask, best, best_scores = eligible.masks[eligible.mask_of[user]], ids[user], scores[user]
+        follows.fill(0)
+        add_follows(interest, recents.items[rows], wishes.weights[rows], follows)
+        if eligible.spans[user, 0] >= 0:
+            pool = eligible.candidates[eligible.spans[user, 0] : eligible.spans[user, 1]]
+        else:
+            rough, pool = linear[linear_row], survivors
+            if blend[user]:
+                _add_interest(rough, audience[audience_row], follows, unit)
+            linear_row, audience_row = linear_row + 1, audience_row + blend[user]
+            for row in range(rows.start, rows.stop):
+                if recents.seen[row] and recents.items[row] < len(rough):
+                    rough[recents.items[row]] = -np.inf
+            take_best(rough, mask, pool, best_scores)
+        clear(best, best_scores)
+        for item in pool:
+            if item >= 0 and mask[item]:
+                affinity = dot(wishes.audience[user], interest.targets[item]) + follows[item]
+                score = dot(wishes.linear[user], table[item]) + unit * log_odds(affinity)
+                insert(best, best_scores, item, score)
+
+
+@njit(cache=True, nogil=True)
+def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: float) -> None:
+    for item in range(len(scores)):
+        scores[item] += unit * log_odds(audience[item] + follows[item])
