@@ -7,7 +7,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import serving
+from app.cli import serving, transfer
 from truetaste.errors import TrueTasteError
 
 cli = typer.Typer(
@@ -18,7 +18,10 @@ cli = typer.Typer(
 )
 cli.command()(serving.serve)
 cli.command()(serving.worker)
+cli.command("import")(transfer.import_rows)
+cli.command("export")(transfer.export_rows)
 cli.command()(serving.migrate)
+cli.command()(serving.backup)
 
 
 def main() -> None:

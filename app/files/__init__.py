@@ -1,0 +1,1 @@
+"""Import and export files: `reading` needs no database, `importing` and `exporting` do."""

@@ -1,0 +1,100 @@
+"""Loading a file: check all of it, then store it in short transactions."""
+
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+from sqlalchemy import select
+
+from app.files import duck
+from app.files.options import SILENT, FileError, Kind, Observer, ReadOptions
+from app.files.reading import BATCH_ROWS, Reader
+from truetaste.errors import Unavailable
+from truetaste.settings import Settings
+from truetaste.store import items, tables
+from truetaste.store.database import Database
+from truetaste.store.recording import Recorder
+from truetaste.store.settling import UNTIMED_MICROSECONDS
+
+SQLITE_PAUSE = 0.01
+
+_BY_USER = """SELECT json::VARCHAR FROM (
+    SELECT json, row_number() OVER () AS place FROM read_ndjson_objects(?)
+) ORDER BY json ->> 'user_id', place"""
+
+
+class Imported(NamedTuple):
+    accepted: int
+    duplicates: int
+    skipped: int
+
+
+def import_file(
+    path: Path,
+    kind: Kind,
+    options: ReadOptions,
+    settings: Settings,
+    database: Database,
+    observer: Observer = SILENT,
+) -> Imported:
+    reader = Reader(kind, options, settings, observer, _vector_length(database))
+    with TemporaryDirectory(prefix="truetaste-") as scratch:
+        staged = Path(scratch) / "valid.jsonl"
+        total = _stage(reader.batches(path), staged)
+        if reader.bad_rows and not total:
+            raise FileError("every row is bad, so nothing was loaded")
+        accepted = done = 0
+        recorder = Recorder(database, settings.event_weights)
+        try:
+            for rows in _in_file_order(staged) if kind is Kind.ITEMS else _by_user(staged):
+                if kind is Kind.ITEMS:
+                    with database.write() as connection:
+                        items.save(connection, rows)
+                    accepted += len(rows)
+                else:
+                    for row in rows:
+                        row["timestamp"] = row.get("timestamp") or UNTIMED_MICROSECONDS
+                    accepted += sum(recorder.record(rows, partitions=None).accepted)
+                done += len(rows)
+                observer.progress("storing", done, total)
+                if database.is_sqlite:
+                    time.sleep(SQLITE_PAUSE)
+        except Unavailable as error:
+            raise FileError(
+                f"{error}. {done:,} of {total:,} rows are stored; importing again is safe"
+            ) from error
+    return Imported(accepted, total - accepted, reader.bad_rows)
+
+
+def _vector_length(database: Database) -> int:
+    vector = tables.items.c.vector
+    with database.read() as connection:
+        stored = connection.scalar(select(vector).where(vector.is_not(None)).limit(1))
+    return len(np.frombuffer(stored or b"", "<f4"))
+
+
+def _stage(batches: Iterable[list[Any]], staged: Path) -> int:
+    total = 0
+    with staged.open("wb") as file:
+        for rows in batches:
+            file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+            total += len(rows)
+    return total
+
+
+def _in_file_order(staged: Path) -> Iterator[list[Any]]:
+    with staged.open("rb") as file:
+        while lines := file.readlines(2**19):
+            yield list(map(orjson.loads, lines))
+
+
+def _by_user(staged: Path) -> Iterator[list[Any]]:
+    """Each user's rows together and in the file's order, so that inserts touch few pages."""
+    with duck.connect(staged.parent) as connection:
+        result = connection.execute(_BY_USER, [duck.pattern_for(staged)])
+        while lines := result.fetchmany(BATCH_ROWS):
+            yield [orjson.loads(line) for (line,) in lines]
