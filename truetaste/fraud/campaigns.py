@@ -62,13 +62,13 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
 
     convicted = np.flatnonzero(guilty)
     gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
-    groups: dict[tuple[int, int], list[int]] = {}
-    for number, index in zip(gang, convicted.tolist(), strict=True):
-        groups.setdefault((number, crowds[index].direction), []).append(index)
-    campaigns = [
-        Campaign(direction, _members(ledger, [crowds[i] for i in group]), evidence[group].max())
-        for (_, direction), group in groups.items()
-    ]
+    campaigns = []
+    for number in np.unique(gang):
+        group = convicted[gang == number]
+        targets = _targets(ledger, [crowds[index] for index in group])
+        for direction in sorted({crowd.direction for crowd in targets}):
+            members = _members(ledger, [crowd for crowd in targets if crowd.direction == direction])
+            campaigns.append(Campaign(direction, members, evidence[group].max()))
     return Charges(campaigns, doubts)
 
 
@@ -133,6 +133,23 @@ def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_ar
     own = np.array([testimony(crowd) for crowd in crowds])
     support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
     return np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
+
+
+def _targets(ledger: Ledger, crowds: Sequence[Crowd]) -> list[Crowd]:
+    """A gang's crowds, strongest first, less those that its filler made in passing.
+
+    The strong crowds say who is in the gang; a weak one is mostly filler and bystanders.
+    """
+    bar = min(crowds[0].excess / 2, 2 * CONVICTION)
+    strong = [crowd for crowd in crowds if crowd.excess >= bar] or [crowds[0]]
+    in_gang = np.zeros(len(ledger.users), bool)
+    for crowd in strong:
+        in_gang[ledger.account[crowd.rows]] = True
+    for crowd in crowds:
+        rows = crowd.rows[in_gang[ledger.account[crowd.rows]]]
+        if crowd.excess < bar and len(rows) >= len(crowds[0].rows) / 2:
+            strong.append(crowd._replace(rows=rows, honest=0.0))
+    return strong
 
 
 def _members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:

@@ -1,7 +1,7 @@
 """Feedback as plain columns, and its split into kinds of vote that are scanned separately."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -17,18 +17,36 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Ledger:
-    """One entry for each row of a history. `account` is a position in the sorted `users`."""
+    """One entry for each row of a history."""
 
-    users: NDArray[np.int64]
-    first_row: Rows  # of each account, and then the number of rows
-    account: NDArray[np.intp]
+    user: NDArray[np.int64]
     item: NDArray[np.intp]
     time: NDArray[np.float64]
     value: NDArray[np.float64]
     mark: NDArray[np.float64]  # a rating from 0 to 1; an event is 1, or 0 if it is a dislike
     rated: NDArray[np.bool_]
     served: NDArray[np.bool_]
-    span: float  # from the first event time to the last
+
+    @cached_property
+    def first_row(self) -> Rows:
+        """Where each account's rows start, and then their number."""
+        return run_edges(self.user)
+
+    @cached_property
+    def users(self) -> NDArray[np.int64]:
+        """The sorted keys of the accounts."""
+        return self.user[self.first_row[:-1]]
+
+    @cached_property
+    def account(self) -> NDArray[np.intp]:
+        """Each row's position in `users`."""
+        return np.repeat(np.arange(len(self.users)), self.sizes)
+
+    @cached_property
+    def span(self) -> float:
+        """The time from the first event to the last."""
+        timed = self.time[self.time != UNTIMED]
+        return float(np.ptp(timed)) if len(timed) else 0.0
 
     @cached_property
     def sizes(self) -> NDArray[np.intp]:
@@ -48,6 +66,10 @@ class Ledger:
     @cached_property
     def _by_item(self) -> Rows:
         return group_by_item(np.arange(len(self.item)), self.item, self.first_about)
+
+    def part(self, rows: Rows) -> "Ledger":
+        """A ledger of these rows alone."""
+        return Ledger(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def rows_of(self, accounts: NDArray[np.intp]) -> Rows:
         """Every row of these accounts."""
@@ -79,7 +101,6 @@ def read_ledger(history: Feedback, scale: tuple[float, float]) -> Ledger:
     user, time, value = (np.ascontiguousarray(history[name]) for name in ("user", "time", "value"))
     if ((user[1:] < user[:-1]) | ((user[1:] == user[:-1]) & (time[1:] < time[:-1]))).any():
         raise ValueError("the feedback is not in history order: sort it with in_history_order")
-    first_row = run_edges(user)
     rated = history["kind"] == RATING
     low, high = scale
     if high > low and rated.any() and np.ptp(value[rated]) > 0:
@@ -87,19 +108,8 @@ def read_ledger(history: Feedback, scale: tuple[float, float]) -> Ledger:
     else:
         # Ratings that are all the same say only what a click says.
         mark, rated = (rated | (value >= 0)).astype(np.float64), np.zeros_like(rated)
-    timed = time[time != UNTIMED]
-    return Ledger(
-        users=user[first_row[:-1]],
-        first_row=first_row,
-        account=np.repeat(np.arange(len(first_row) - 1), np.diff(first_row)),
-        item=history["item"].astype(np.intp),
-        time=time,
-        value=value,
-        mark=mark,
-        rated=rated,
-        served=history["served"].copy(),
-        span=float(np.ptp(timed)) if len(timed) else 0.0,
-    )
+    item = history["item"].astype(np.intp)
+    return Ledger(user, item, time, value, mark, rated, history["served"].copy())
 
 
 def channels(ledger: Ledger) -> Iterator[Rows]:

@@ -1,6 +1,6 @@
 """The scan: from everybody's feedback to each row's influence, trust and incidents."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,19 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, Reason
-from truetaste.fraud.axes import Axis, find_axes
-from truetaste.fraud.campaigns import find_campaigns
-from truetaste.fraud.crowds import CONVICTION, find_crowds
+from truetaste.fraud.axes import Axis
+from truetaste.fraud.crowds import CONVICTION
 from truetaste.fraud.evidence import describe
 from truetaste.fraud.incident import Incident
-from truetaste.fraud.ledger import Ledger, channels, read_ledger, run_edges
-from truetaste.fraud.lockstep import measure_lockstep
+from truetaste.fraud.investigation import investigate
+from truetaste.fraud.ledger import Ledger, read_ledger, run_edges
 from truetaste.fraud.standing import Standing
 from truetaste.fraud.tracking import Case, reopen, track
-from truetaste.fraud.trust import CONVICTED_TRUST, account_trust, tainted_rows
-
-EXTREME_REACH = 0.15
-"""For lockstep and habit, a rating is extreme within this share of either end of the scale."""
+from truetaste.fraud.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
 
 
 class Findings(NamedTuple):
@@ -44,37 +40,27 @@ def scan(
         return Findings(np.empty(0, np.float32), Standing.empty(), judged)
     ledger = read_ledger(feedback, scale)
     earlier = reopen(ledger, known)
-    cleared = _rows_in(ledger, [case for case in earlier if _is_genuine(case)])
-    charged = _rows_in(ledger, earlier) & ~cleared
-
-    polls = list(channels(ledger))
-    voted = np.zeros(len(feedback), bool)
-    for rows in polls:
-        voted[rows] = True
-    extreme = np.flatnonzero(voted & ~cleared & (abs(ledger.mark - 0.5) >= 0.5 - EXTREME_REACH))
-    lockstep = measure_lockstep(ledger, extreme)
-    axes = find_axes(ledger, lockstep)
-    crowds = [crowd for rows in polls for crowd in find_crowds(ledger, axes, rows)]
-    charges = find_campaigns(ledger, crowds, charged)
+    cleared = _rows_in(ledger, (case for case in earlier if case.verdict == "genuine"))
+    charged = _rows_in(ledger, (case for case in earlier if case.kind != "hijack")) & ~cleared
+    campaigns, doubt, trust, axes = investigate(ledger, cleared, charged)
 
     found = [
-        Case("push" if sign > 0 else "bury", rows, margin=evidence - CONVICTION)
-        for sign, rows, evidence in charges.campaigns
+        Case("push" if direction > 0 else "bury", rows, margin=evidence - CONVICTION)
+        for direction, rows, evidence in campaigns
     ]
-    hijacked = feedback["reason"] == Reason.HIJACK
-    cases = track(ledger, found + _hijacks(ledger, hijacked & ~cleared, found), earlier)
+    hijacked = (feedback["reason"] == Reason.HIJACK) & ~cleared
+    cases = track(ledger, found + _hijacks(ledger, hijacked, found), earlier)
 
-    trust = account_trust(ledger, extreme, lockstep)
-    influence = np.minimum(2 * trust, 1)[ledger.account] * (1 - charges.doubt) * ~hijacked
+    influence = np.minimum(trust / FULL_TRUST, 1)[ledger.account] * (1 - doubt) * ~hijacked
     for case in cases:
         influence[case.rows] = 0
-        if case.kind != "hijack" and len(case.rows) and not _is_genuine(case):
+        if case.kind != "hijack" and case.verdict != "genuine" and len(case.rows):
             tainted = tainted_rows(ledger, axes, case.rows)
             # The more of the site an incident would silence, the surer it has to be.
             needed = 1 + 50 * min(len(tainted) / len(feedback), 0.2)
             influence[tainted] *= max(1 - case.margin / needed, 0)
             np.minimum.at(trust, ledger.account[case.rows], CONVICTED_TRUST)
-    influence[_rows_in(ledger, [case for case in cases if _is_genuine(case)])] = 1
+    influence[_rows_in(ledger, (case for case in cases if case.verdict == "genuine"))] = 1
 
     incidents = [_report(ledger, axes, case) for case in cases]
     standing = Standing.of(ledger.users, trust, incidents)
@@ -90,21 +76,13 @@ def _hijacks(ledger: Ledger, hijacked: NDArray[np.bool_], campaigns: Sequence[Ca
 
 
 def _report(ledger: Ledger, axes: Sequence[Axis], case: Case) -> Incident:
-    old = case.known
-    if old is None:
-        return describe(ledger, axes, case.kind, case.rows)
-    if old.verdict and len(ledger.pairs(case.rows)) == len(
-        ledger.pairs(ledger.rows_of_pairs(old.members))
-    ):
-        return old
-    return replace(describe(ledger, axes, case.kind, case.rows), id=old.id, verdict=old.verdict)
+    if case.known and case.verdict and not case.grown:
+        return case.known
+    incident = describe(ledger, axes, case.kind, case.rows)
+    return replace(incident, id=case.known.id, verdict=case.verdict) if case.known else incident
 
 
-def _is_genuine(case: Case) -> bool:
-    return case.known is not None and case.known.verdict == "genuine"
-
-
-def _rows_in(ledger: Ledger, cases: Sequence[Case]) -> NDArray[np.bool_]:
+def _rows_in(ledger: Ledger, cases: Iterable[Case]) -> NDArray[np.bool_]:
     inside = np.zeros(len(ledger.item), bool)
     for case in cases:
         inside[case.rows] = True

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.fraud.incident import Incident, Kind
+from truetaste.fraud.incident import Incident, Kind, Verdict
 from truetaste.fraud.ledger import Ledger, Rows
 
 GENUINE_SHARE = 1 / 3
@@ -19,6 +19,11 @@ class Case(NamedTuple):
     rows: Rows
     known: Incident | None = None
     margin: float = np.inf  # the evidence beyond what an incident needs
+    grown: bool = False  # whether this scan has added rows under a verdict
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.known.verdict if self.known else None
 
 
 def reopen(ledger: Ledger, known: Sequence[Incident]) -> list[Case]:
@@ -36,7 +41,7 @@ def track(ledger: Ledger, found: Sequence[Case], known: Sequence[Case]) -> list[
     holder = np.full(len(ledger.item), len(known))
     for index in reversed(range(len(known))):
         holder[known[index].rows] = index
-    judged = sum(1 for case in known if case.known and case.known.verdict)
+    judged = sum(1 for case in known if case.verdict)
     current = dict(enumerate(known[:judged]))
     new = []
     for case in sorted(found, key=lambda case: -len(case.rows)):
@@ -47,7 +52,7 @@ def track(ledger: Ledger, found: Sequence[Case], known: Sequence[Case]) -> list[
             if index < len(known) and _continues(case, known[index], shared):
                 if index < judged:
                     grown = np.union1d(current[index].rows, unjudged)
-                    current[index] = known[index]._replace(rows=grown)
+                    current[index] = known[index]._replace(rows=grown, grown=True)
                     break
                 if index not in current:
                     current[index] = case._replace(rows=unjudged, known=known[index].known)
@@ -60,7 +65,7 @@ def track(ledger: Ledger, found: Sequence[Case], known: Sequence[Case]) -> list[
 def _continues(case: Case, earlier: Case, shared: int) -> bool:
     if case.kind != earlier.kind:
         return False
-    if earlier.known and earlier.known.verdict == "genuine":
+    if earlier.verdict == "genuine":
         # Otherwise an attacker could shelter any number of votes under an old verdict.
         return shared >= GENUINE_SHARE * len(case.rows)
     return shared >= min(len(case.rows), len(earlier.rows)) / 4

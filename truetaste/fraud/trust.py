@@ -15,7 +15,11 @@ from truetaste.fraud.ledger import Ledger, Rows, run_edges
 PRIOR_SUSPICION = -3.0
 """The log odds that an account of which nothing is known is fake."""
 
+FULL_TRUST = 0.5
+"""Below this trust, an account's influence on other people falls in proportion."""
+
 CONVICTED_TRUST = 0.02
+
 PAID_HABIT = (5.0, 0.8)
 """The beta distribution of the share of a paid account's ratings that are extreme."""
 
