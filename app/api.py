@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
+from app.dashboard import routes as dashboard
 from app.http import sign_in
 from app.http.access import Access
 from app.http.errors import documented, handle_errors
@@ -34,6 +35,6 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
     api.state.service, api.state.access = service, Access(service.settings)
     handle_errors(api)
     domains = (feedback, lists, items, users, regret, incidents, operations, metrics, sign_in)
-    for router in (*(domain.router for domain in domains), *extra_routers):
+    for router in (*(domain.router for domain in domains), dashboard.router, *extra_routers):
         api.include_router(router)
     return Gate(api, service, api.state.access, feedback.EXPRESS | items.EXPRESS | lists.EXPRESS)

@@ -7,7 +7,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import serving, transfer
+from app.cli import demo, serving, transfer
 from truetaste.errors import TrueTasteError
 
 cli = typer.Typer(
@@ -16,6 +16,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, and so keys
 )
+cli.command()(demo.demo)
 cli.command()(serving.serve)
 cli.command()(serving.worker)
 cli.command("import")(transfer.import_rows)

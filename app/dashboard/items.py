@@ -1,0 +1,68 @@
+"""An item: its raw and its trusted feedback over time, and the items like it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.routes.items import get_item
+from app.service.service import Service
+from truetaste.feedback import RATING, Reason
+from truetaste.store import inspection
+from truetaste.store.inspection import ItemSample
+
+MOST_ROWS = 10_000
+BARS, VALUE_BARS = 40, 20
+SIMILAR_SHOWN = 8
+
+
+def item_report(service: Service, item_id: str) -> dict[str, Any]:
+    item = get_item(service, item_id)
+    service.mirror.sync_catalogue()
+    key, scale = service.mirror.catalogue.keys[item_id], service.mirror.snapshot.model.scale
+    with service.database.read() as connection:
+        sample = inspection.feedback_of_item(connection, key, MOST_ROWS)
+    is_rating = sample.kinds == RATING
+    # One wild value would flatten every chart, and no model believes it.
+    on_scale = is_rating & scale.admits(sample.values)
+    return item.model_dump(exclude={"vector"}) | {
+        "scale": [scale.low, scale.high],
+        "sampled_share": sample.share,
+        "off_scale": int((is_rating & ~on_scale).sum()),
+        "ratings": _over_time(sample, on_scale),
+        "events": _over_time(sample, ~is_rating),
+        "values": _by_value(sample, on_scale),
+        "similar": service.recommender.similar(item_id, SIMILAR_SHOWN),
+    }
+
+
+def _over_time(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
+    """Counts and sums by bar. Those of rows without a time come first, before the bars."""
+    times = sample.times[rows]
+    timed = times > 0
+    edges = np.histogram_bin_edges(times[timed], BARS) if timed.any() else np.empty(0)
+    bars = np.where(timed, 1 + np.digitize(times, edges[1:-1]), 0)
+    centres = (edges[1:] + edges[:-1]) / 2
+    return {"times": centres.tolist(), **_tally(sample, rows, bars, 1 + len(centres))}
+
+
+def _by_value(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
+    values = sample.values[rows]
+    levels, bars = np.unique(values, return_inverse=True)
+    if len(levels) > VALUE_BARS:
+        edges = np.histogram_bin_edges(values, VALUE_BARS)
+        levels, bars = (edges[1:] + edges[:-1]) / 2, np.digitize(values, edges[1:-1])
+    return {"levels": levels.tolist(), **_tally(sample, rows, bars, len(levels))}
+
+
+def _tally(
+    sample: ItemSample, rows: NDArray[np.bool_], bars: NDArray[np.intp], size: int
+) -> dict[str, list[float]]:
+    values, trusted = sample.values[rows], sample.reasons[rows] == Reason.TRUSTED
+    weights = {
+        "trusted": trusted,
+        "distrusted": ~trusted,
+        "trusted_sum": values * trusted,
+        "raw_sum": values,
+    }
+    return {name: np.bincount(bars, each, size).tolist() for name, each in weights.items()}

@@ -1,0 +1,98 @@
+// The regret chart: both models' estimates, the incidents, and in the demo the truth.
+
+import { chart, colour, legend, line, plain, TIME_AXIS } from "../charts.js";
+import { h } from "../dom.js";
+import { amount, cumulative, date, decimal, sum } from "../format.js";
+import { badge, card, empty, shortened, stat } from "../parts.js";
+import { subjectOf, titleOf } from "./incidents.js";
+
+const MODELS = [
+  ["TrueTaste", "regret", "defended"],
+  ["Undefended", "undefended_regret", "undefended"],
+];
+/** Incidents closer than this share of the axis share one mark. */
+const MARK_SPACING = 0.03;
+const NAMED_IN_A_MARK = 5;
+
+export function regretCard({ series, incidents, holdout, demo }) {
+  const words = {
+    title: ["Cumulative regret ", badge("estimate", "neutral")],
+    about: "Rating lost against the best choice, judged in hindsight by each user’s robust model. Lower is better.",
+  };
+  const lists = sum(series.lists);
+  if (!lists) {
+    const help = ["Each list from ", h("code", "/v1/recommendations"), " is judged a second after it is served. To see a shop under attack, run ", h("code", "truetaste demo"), "."];
+    return card(words, empty("No lists served in this period", help));
+  }
+  // Held-out users' lists are served but not judged.
+  const judged = lists * (1 - (holdout?.holdout_lists / (holdout?.holdout_lists + holdout?.defended_lists) || 0));
+  const figures = MODELS.map(([name, metric, tone]) => {
+    const total = sum(series[metric]);
+    const note = demo ? `true regret: ${amount(sum(demo.truth[metric]))}` : `${decimal(total / judged, 3)} a list`;
+    return stat(`${name}, estimated`, amount(total), note, tone);
+  });
+  const curves = (source, kind, style) =>
+    MODELS.map(([name, metric, tone]) => line(`${name}, ${kind}`, tone, source.times.map(date), cumulative(source[metric]), style));
+  const traces = [...curves(series, "estimated", { filled: true }), ...(demo ? curves(demo.truth, "true", { dash: "2px,3px" }) : [])];
+  const highest = Math.max(...traces.flatMap((trace) => trace.y));
+  const [first, last] = [series.times[0], series.times.at(-1) + series.width];
+  const marks = marksOf(incidents, first, last);
+  const figure = {
+    traces: [...traces, markTrace(marks)],
+    x: { ...TIME_AXIS, range: [date(first), date(last)] },
+    // A floor under the scale, so that rounding noise on a quiet site does not look like a climb.
+    y: { range: [0, Math.max(1.08 * highest, 0.02 * judged)] },
+    layout: { shapes: marks.map(markLine) },
+  };
+  const totals = MODELS.map(([name, metric]) => `${name} ${amount(sum(series[metric]))}`);
+  return card(
+    words,
+    h("div.figures", figures, stat("Exploration, estimated", amount(sum(series.exploration_cost)), "part of TrueTaste’s regret")),
+    chart(`Cumulative estimated regret: ${totals.join(", ")}`, figure, "tall"),
+    legend(
+      ...MODELS.map(([name, , tone]) => [`${name}, estimated`, tone, "solid"]),
+      demo && ["True regret, known only in the demo", "neutral", "dotted"],
+      marks.length > 0 && ["Incident found", "danger", "diamond"],
+    ),
+  );
+}
+
+function marksOf(incidents, first, last) {
+  const marks = [];
+  for (const incident of incidents.toSorted((one, other) => one.found_at - other.found_at)) {
+    if (incident.found_at < first || incident.verdict === "genuine") continue;
+    const time = Math.min(incident.found_at, last);
+    if (time - marks.at(-1)?.time < MARK_SPACING * (last - first)) marks.at(-1).incidents.push(incident);
+    else marks.push({ time, incidents: [incident] });
+  }
+  return marks;
+}
+
+function markTrace(marks) {
+  const describe = (incident) => plain(`${titleOf(incident)}: ${shortened(subjectOf(incident), 50)}`);
+  return {
+    type: "scatter",
+    mode: "markers",
+    x: marks.map((mark) => date(mark.time)),
+    y: marks.map(() => 0),
+    text: marks.map((mark) => mark.incidents.slice(0, NAMED_IN_A_MARK).map(describe).join("<br>")),
+    hovertemplate: "%{text}<extra></extra>",
+    cliponaxis: false,
+    marker: { symbol: "diamond", size: 10, color: colour("danger"), line: { color: colour("surface"), width: 1.5 } },
+  };
+}
+
+function markLine({ time, incidents }) {
+  const kinds = [...new Set(incidents.map((incident) => incident.kind))].join(", ");
+  return {
+    type: "line",
+    layer: "below",
+    x0: date(time),
+    x1: date(time),
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line: { color: colour("danger", 0.3), width: 1 },
+    label: { text: kinds, textposition: "end", xanchor: "right", yanchor: "bottom", textangle: -90, font: { color: colour("danger") } },
+  };
+}

@@ -1,0 +1,45 @@
+"""A user: their ratings and labels, and their list with and without the defence."""
+
+from typing import Any
+
+from app.dashboard.incidents import Objective
+from app.dashboard.previews import named, preview
+from app.routes.feedback import EXPLANATIONS
+from app.routes.users import get_user
+from app.service.service import Service
+from truetaste.feedback import RATING, UNTIMED, Reason
+from truetaste.model.ranking import Query
+from truetaste.store import histories, users
+
+RATINGS_SHOWN = 500
+LIST_LENGTH = 10
+
+
+def user_report(service: Service, user_id: str, objective: Objective) -> dict[str, Any]:
+    user = get_user(service, user_id)
+    with service.database.read() as connection:
+        keys = [found.key for found in users.by_id(connection, [user_id])]
+        history = histories.of_users(connection, keys)
+    service.mirror.sync_catalogue()
+    _, model, available = service.mirror.snapshot
+    query = Query(LIST_LENGTH, objective, explore=False)
+    (ours,) = preview(service, model, available, [user_id], query)
+    (theirs,) = preview(service, model.undefended, available, [user_id], query)
+    describe, causes = service.recommender.describe, service.recommender.explain
+    explained = zip(describe(ours), causes(model, user_id, ours.items), strict=True)
+    ratings = history[history["kind"] == RATING][-RATINGS_SHOWN:]
+    return user.model_dump(exclude={"preference_vector"}) | {
+        "scale": [model.scale.low, model.scale.high],
+        "history": [
+            named(service, item)
+            | {
+                "rating": value,
+                "time": None if time == UNTIMED else time,
+                "reason": Reason(reason).name.lower() if reason else None,
+                "explanation": EXPLANATIONS.get(reason),
+            }
+            for item, value, time, reason in ratings[["item", "value", "time", "reason"]].tolist()
+        ],
+        "defended": [item | {"because": because} for item, because in explained],
+        "undefended": describe(theirs),
+    }
