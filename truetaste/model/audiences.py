@@ -58,9 +58,8 @@ def shared_audiences(trails: Trails, sizes: Matrix) -> tuple[Matrix, Matrix]:
         lambda basis: balance * _co_occurrences_times(trails, balance * basis),
         len(sizes),
         DIRECTIONS,
-        rounds=3,
     )
-    vectors *= (values / max(values[0], 1e-30)) ** 0.3
+    vectors *= (values / max(values[0], 1e-30)) ** 0.2
     return vectors, vectors / balance
 
 

@@ -32,9 +32,9 @@ SERVED_WEIGHT = 0.5
 TRENDING_SHARE, TRENDING_WEIGHT = 0.05, 10.0
 """The newest rows of the site count several times over toward popularity."""
 
-TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 400, 30
+TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 600, 20
 FEWEST_TRIAL_USERS = 30
-CONVINCING = 1.5
+CONVINCING = 2.5
 """Standard errors by which a style must beat the current one to replace it."""
 
 
@@ -43,12 +43,11 @@ class Style(NamedTuple):
 
     memory: float = 1.5
     """The age, in rows, at which a row has lost 60% of its weight."""
-    follows: float = 1.5
+    follows: float = 1.25
     likeness: float = 0.6
 
 
 ALTERNATIVES: list[dict[str, float]] = [
-    {"memory": 0.5},
     {"memory": 8.0, "follows": 0.8},
     {"memory": 1000.0, "follows": 0.1},  # the order of rows means nothing
     {"likeness": 2.0},
@@ -69,7 +68,7 @@ class Engagements(NamedTuple):
         rows, influence = rows[influence > 0], influence[influence > 0]
         codes = encode(rows["kind"], rows["value"], scale.low, scale.high)
         pulls = PULLS[codes]
-        strengths = np.where(rows["kind"] == RATING, 0.7 + 0.3 * pulls, pulls.clip(0)) * influence
+        strengths = np.where(rows["kind"] == RATING, 0.6 + 0.4 * pulls, pulls.clip(0)) * influence
         strengths[rows["served"]] *= SERVED_WEIGHT
         times = rows["time"]
         trending = times > (np.quantile(times, 1 - TRENDING_SHARE) if len(rows) else 0)

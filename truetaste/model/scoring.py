@@ -4,13 +4,14 @@ Two matrix products score everything roughly. Their rounding depends on the batc
 the few items that survive are scored again one by one: a list never depends on its neighbours.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.model.interest import Interest, Recents, add_follows, log_odds, weigh_rows
+from truetaste.model.interest import FOLLOWED, Interest, Recents, add_follows, log_odds, weigh_rows
 from truetaste.model.selection import clear, insert, take_best
 from truetaste.model.spectral import Matrix
 from truetaste.regression.factorization import dot
@@ -149,3 +150,33 @@ def _fill(
 def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: float) -> None:
     for item in range(len(scores)):
         scores[item] += unit * log_odds(audience[item] + follows[item])
+
+
+def contributions(
+    table: Matrix,
+    interest: Interest,
+    items: NDArray[np.int32],
+    codes: NDArray[np.int8],
+    targets: Sequence[int],
+) -> NDArray[np.float64]:
+    """For each target, what each of one user's rows adds to its interest, in rating units."""
+    mix, chosen = interest.mix, np.asarray(targets, np.int64)
+    recents = Recents(np.array([0, len(items)]), items, codes, np.ones(len(items), bool))
+    weights, popularity = weigh_rows(recents, mix.recency, len(table))
+    rows = np.flatnonzero(weights)
+    affinity, likeness = np.zeros((2, len(chosen), len(items)))
+    audiences = interest.targets[chosen, :-1] @ interest.sources[items[rows]].T
+    affinity[:, rows] = mix.shared_audience * audiences * weights[rows]
+    for row in rows[items[rows] < len(interest.followers)][-FOLLOWED:]:
+        follows = np.zeros(len(table), np.float32)
+        add_follows(interest, items[row : row + 1], weights[row : row + 1], follows)
+        affinity[:, row] += follows[chosen]
+    facts = table[:, 1 : 1 + len(mix.likeness)]
+    unusual = (facts[items[rows]] - mix.usual_facts) * mix.likeness
+    likeness[:, rows] = (facts[chosen] - mix.usual_facts) @ unusual.T * weights[rows]
+    # The logarithm is shared out in proportion.
+    total = np.abs(
+        affinity.sum(axis=1) + popularity * mix.popularity * interest.targets[chosen, -1]
+    )
+    share = np.log1p(total) / np.maximum(total, 1e-9)
+    return mix.unit * (affinity * share[:, None] + likeness)

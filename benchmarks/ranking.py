@@ -1,0 +1,69 @@
+"""Ranking quality and rating error beside the peers: `python -m benchmarks.ranking`."""
+
+import argparse
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import datasets
+from truetaste.simulation.ranking import PRODUCT, Outcome, best_settings, compare
+
+DATASETS = ("movielens", "movietweetings", "ranklens")
+
+
+def untuned(outcome: Outcome) -> Outcome:
+    """The defaults were tuned on the hidden rows of users with even keys, so leave those out."""
+    odd = outcome.users % 2 == 1
+    return outcome._replace(users=outcome.users[odd], figures=outcome.figures[odd])
+
+
+def pooled(runs: list[list[Outcome]]) -> list[Outcome]:
+    """Join each setting's cases across seeds."""
+    return [
+        same[0]._replace(
+            users=np.concatenate([outcome.users for outcome in same]),
+            figures=np.concatenate([outcome.figures for outcome in same]),
+        )
+        for same in zip(*runs, strict=True)
+    ]
+
+
+def report(title: str, outcomes: list[Outcome], *, is_error: bool) -> None:
+    """Print each method's best setting, and the product's ratio to the best peer."""
+    power = 0.5 if is_error else 1.0
+    best = best_settings(outcomes, lowest=is_error)
+    print(f"  {title}")
+    for method, outcome in best.items():
+        print(f"    {method:<14}{outcome.mean**power:.4f}  {outcome.setting}")
+    ours = best.pop(PRODUCT)
+    rival = (min if is_error else max)(best.values(), key=lambda outcome: outcome.mean)
+    owner = np.unique(ours.users, return_inverse=True)[1]
+    totals = np.array([np.bincount(owner, outcome.figures) for outcome in (ours, rival)])
+    draws = np.random.default_rng(0).poisson(size=(totals.shape[1], 500))
+    spread = (np.divide(*totals @ draws) ** power).std()
+    ratio = (ours.mean / rival.mean) ** power
+    print(f"    ratio {ratio:.3f} ± {spread:.3f} (bootstrap over {totals.shape[1]} users)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", nargs="+", choices=DATASETS, default=DATASETS)
+    parser.add_argument("--seeds", type=int, default=1, help="how many shuffles of ties")
+    options = parser.parse_args()
+    for name in options.data:
+        data = getattr(datasets, name)()
+        runs = [
+            compare(data.feedback, data.items, data.relevant_from, seed=seed)
+            for seed in range(101, 101 + options.seeds)
+        ]
+        print(data.name)
+        for title, column in zip(("nDCG@10", "RMSE"), zip(*runs, strict=True), strict=True):
+            if outcomes := pooled(list(column)):
+                is_error = title == "RMSE"
+                report(f"{title}, untuned users", [*map(untuned, outcomes)], is_error=is_error)
+                report(f"{title}, all users", outcomes, is_error=is_error)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1, "blas"):  # as implicit asks
+        main()

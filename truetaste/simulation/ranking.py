@@ -1,0 +1,140 @@
+"""The ranking protocol: hide each user's last fifth by time, and see who finds it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from truetaste.feedback import RATING, Feedback, ItemFacts
+from truetaste.model.config import ModelConfig
+from truetaste.model.scale import learn_scale
+from truetaste.model.training import DEFAULTS
+from truetaste.simulation.ranking_peers import (
+    Peer,
+    Scorer,
+    biased_factorization,
+    ease,
+    implicit_als,
+    most_popular,
+)
+from truetaste.simulation.replay import Replay, hold_out_latest
+
+PRODUCT = "TrueTaste"
+DEPTH = 10
+DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
+
+
+class Outcome(NamedTuple):
+    """One method at one setting: a figure for each case, and whose case it is."""
+
+    method: str
+    setting: str
+    users: NDArray[np.int64]
+    figures: NDArray[np.float64]
+
+    @property
+    def mean(self) -> float:
+        return float(self.figures.mean())
+
+
+class Comparison(NamedTuple):
+    ndcg: list[Outcome]
+    """nDCG@10 of each user with a relevant hidden item; empty if there is no such user."""
+    squared_error: list[Outcome]
+    """Of each hidden rating; empty if there is none."""
+
+
+def installed_peers() -> dict[str, Peer]:
+    """`implicit` is optional, and left out where it is missing."""
+    peers: dict[str, Peer] = {"most popular": most_popular, "EASE": ease}
+    return peers | ({"implicit ALS": implicit_als} if find_spec("implicit") else {})
+
+
+def compare(
+    feedback: Feedback,
+    items: Sequence[ItemFacts],
+    relevant_from: float | None = None,
+    *,
+    config: ModelConfig = DEFAULTS,
+    peers: Mapping[str, Peer] | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """Run the product once, and each peer at every setting; `best_settings` sums it up.
+
+    A rating is relevant from `relevant_from`, by default the top quarter of the scale, and an
+    event from the weight 1. Ratings far off the scale are left out for all.
+    """
+    scale = learn_scale(feedback["value"][feedback["kind"] == RATING], config.rating_scale)
+    if relevant_from is None:
+        relevant_from = scale.low + 0.75 * (scale.high - scale.low)
+    rows = feedback[(feedback["kind"] != RATING) | scale.admits(feedback["value"])]
+    keys, rows["user"] = np.unique(rows["user"], return_inverse=True)
+    shape = len(keys), max(len(items), int(rows["item"].max(initial=-1)) + 1)
+    past, future = hold_out_latest(rows, seed=seed)
+    replay = Replay.of(past, [*items, *[ItemFacts()] * (shape[1] - len(items))], config)
+
+    def relevant(rows: Feedback) -> Feedback:
+        return rows[rows["value"] >= np.where(rows["kind"] == RATING, relevant_from, 1)]
+
+    seen = _matrix(past[(past["kind"] == RATING) | (past["value"] // 1 != 0)], shape)
+    wanted = _matrix(relevant(future), shape) > seen
+    users = np.flatnonzero(np.diff(wanted.indptr))
+    inputs = {"all rows": _matrix(past, shape)}
+    if 0 < len(relevant(past)) < len(past):
+        inputs["relevant rows"] = _matrix(relevant(past), shape)
+
+    def rankings() -> Iterator[tuple[str, str, NDArray[np.int64]]]:
+        yield PRODUCT, "defaults", replay.lists(users, DEPTH)
+        for method, peer in (installed_peers() if peers is None else peers).items():
+            for source, interactions in inputs.items():
+                for setting, scorer in peer(interactions):
+                    yield method, f"{setting}, {source}", _top(scorer, users, seen)
+
+    comparison = Comparison([], [])
+    if len(users):
+        for method, setting, lists in rankings():
+            figures = ndcg(lists, wanted[users])
+            comparison.ndcg.append(Outcome(method, setting, keys[users], figures))
+    past, future = past[past["kind"] == RATING], future[future["kind"] == RATING]
+    if len(past) and len(future):
+        predictions = [(PRODUCT, "defaults", replay.predict(future))]
+        predictions += [("biased MF", *fit) for fit in biased_factorization(past, future, shape)]
+        for method, setting, predicted in predictions:
+            figures = (predicted - future["value"]) ** 2
+            comparison.squared_error.append(Outcome(method, setting, keys[future["user"]], figures))
+    return comparison
+
+
+def best_settings(outcomes: Sequence[Outcome], *, lowest: bool = False) -> dict[str, Outcome]:
+    """Each method at the setting with the highest mean, or the lowest."""
+    choose = min if lowest else max
+    return {
+        method: choose((o for o in outcomes if o.method == method), key=lambda o: o.mean)
+        for method in dict.fromkeys(outcome.method for outcome in outcomes)
+    }
+
+
+def ndcg(lists: NDArray[np.int64], wanted: sparse.csr_array) -> NDArray[np.float64]:
+    """nDCG@10 of each list, padded with -1, against its row of `wanted`, which is not empty."""
+    owners = np.arange(len(lists))[:, None]
+    hits = wanted[owners, lists.clip(0)].toarray() * (lists >= 0)
+    ideal = np.cumsum(DISCOUNTS)[np.minimum(np.diff(wanted.indptr), DEPTH) - 1]
+    return hits @ DISCOUNTS[: lists.shape[1]] / ideal
+
+
+def _matrix(rows: Feedback, shape: tuple[int, int]) -> sparse.csr_array:
+    pairs = rows["user"].astype(np.int32), rows["item"]
+    return sparse.csr_array((np.ones(len(rows), bool), pairs), shape).astype(np.float32)
+
+
+def _top(scorer: Scorer, users: NDArray[np.int64], seen: sparse.csr_array) -> NDArray[np.int64]:
+    lists, depth = [], min(DEPTH, seen.shape[1])
+    for chunk in np.array_split(users, 1 + len(users) // 256):
+        costs = -scorer(chunk)
+        costs[seen[chunk].nonzero()] = np.inf
+        best = np.argpartition(costs, depth - 1)[:, :depth]
+        lists.append(np.take_along_axis(best, np.take_along_axis(costs, best, 1).argsort(), 1))
+    return np.vstack(lists)

@@ -1,0 +1,83 @@
+"""The usual recommenders, each over a small grid of settings, to set beside the product."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from truetaste.feedback import Feedback
+from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
+
+Scorer = Callable[[NDArray[np.int64]], NDArray[np.floating]]
+"""From users' rows in the matrix of interactions to their scores for every item."""
+
+Peer = Callable[[sparse.csr_array], Iterator[tuple[str, Scorer]]]
+"""From a matrix of interactions, users by items, to a scorer for each setting."""
+
+EASE_ITEMS = 6000
+"""EASE inverts a dense matrix, so it is fitted on at most this many of the most popular items."""
+
+
+def most_popular(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
+    counts = interactions.sum(axis=0)
+    yield "by count", lambda users: np.tile(counts, (len(users), 1))
+
+
+def ease(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
+    """Ridge regression of each item on all the others (Steck 2019)."""
+    counts = interactions.sum(axis=0)
+    kept = np.argsort(-counts, kind="stable")[: min(EASE_ITEMS, max(np.count_nonzero(counts), 1))]
+    matrix = interactions[:, kept]
+    gram = (matrix.T @ matrix).toarray()
+    for ridge in 30, 120, 500, 2000:
+        inverse = linalg.inv(gram + ridge * np.eye(len(kept), dtype=gram.dtype), assume_a="pos")
+        weights = np.ascontiguousarray(-inverse / np.diag(inverse))
+        np.fill_diagonal(weights, 0)
+
+        def score(users: NDArray[np.int64], weights: NDArray = weights) -> NDArray:
+            scores = np.zeros((len(users), len(counts)), np.float32)
+            scores[:, kept] = matrix[users] @ weights
+            return scores
+
+        yield f"ridge {ridge}", score
+
+
+def implicit_als(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
+    """The `implicit` package's alternating least squares (Hu, Koren and Volinsky 2008)."""
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    for factors, (alpha, ridge) in product((16, 64), ((1, 3), (3, 30), (10, 100), (10, 300))):
+        peer = AlternatingLeastSquares(factors, ridge, alpha, random_state=0)
+        peer.fit(sparse.csr_matrix(interactions), show_progress=False)
+
+        def score(users: NDArray[np.int64], peer: AlternatingLeastSquares = peer) -> NDArray:
+            return peer.user_factors[users] @ peer.item_factors.T
+
+        yield f"{factors} factors, alpha {alpha}, ridge {ridge}", score
+
+
+def biased_factorization(
+    past: Feedback, future: Feedback, shape: tuple[int, int]
+) -> Iterator[tuple[str, NDArray[np.floating]]]:
+    """Predict `future` by mean + biases + factors, fitted by plain ALS. User keys are dense."""
+    mean, spread = past["value"].mean(), past["value"].std() or 1.0
+    values, weights = (past["value"] - mean) / spread, np.ones(len(past))
+    by_user = Grouping.of(past["user"], past["item"], shape[0])
+    by_item = Grouping.of(past["item"], past["user"], shape[1])
+    for rank, ridge, bias_ridge in product((8, 32), (6, 10, 15, 25), (2, 5)):
+        # A user is [bias, factors, 1] and an item [1, factors, bias].
+        variances = np.r_[1 / bias_ridge, np.full(rank, 1 / ridge), 0]
+        user_prior = np.tile(np.eye(rank + 2, dtype=np.float32)[-1], (shape[0], 1))
+        item_prior = np.tile(np.eye(rank + 2, dtype=np.float32)[0], (shape[1], 1))
+        items = item_prior.copy()
+        items[:, 1:-1] = np.random.default_rng(0).normal(0, 0.1, (shape[1], rank))
+        for _ in range(12):
+            other = Factors.exact(items)
+            users = half_step(by_user, values, weights, other, user_prior, variances).means
+            other = Factors.exact(users)
+            items = half_step(by_item, values, weights, other, item_prior, variances[::-1]).means
+        predicted = mean + spread * predict_cells(future["user"], future["item"], users, items)
+        setting = f"{rank} factors, ridge {ridge}, {bias_ridge} on biases"
+        yield setting, predicted.clip(past["value"].min(), past["value"].max())
