@@ -42,6 +42,7 @@ class Columns:
         self._aliases = {field: names.split() for field, names in ALIASES[kind].items()}
         self.fields = list(self._aliases)
         self.required = self.fields[: 1 if kind is Kind.ITEMS else 3]
+        self._usual_order = self.fields[: 3 if kind is Kind.ITEMS else 4]
         self.in_order: list[str | None] | None = None
         self._named: list[tuple[str, str]] = []
         if option is None:
@@ -60,7 +61,7 @@ class Columns:
             raise FileError(f"--columns names {twice[0]} twice")
 
     def by_place(self, width: int) -> Positions:
-        order = self.in_order or self.fields[: len(self.required) + (3 - len(self.required) or 1)]
+        order = self.in_order or self._usual_order
         return [(field, place) for place, field in enumerate(order[:width]) if field]
 
     def by_name(self, names: Sequence[object]) -> Positions:
@@ -84,6 +85,11 @@ class Columns:
                 found += [(field, place) for place in places[: None if field == "tags" else 1]]
         return found
 
+    def is_header(self, cells: Sequence[object]) -> bool:
+        """Beyond doubt: the cells name several fields, and all that are needed."""
+        found = self.by_name(cells)
+        return len(found) > 1 and not self.lacking(found)
+
     def lacking(self, positions: Positions) -> list[str]:
         wanted = dict.fromkeys([*self.required, *dict(self._named)])
         return [field for field in wanted if field not in dict(positions)]
@@ -96,7 +102,7 @@ class Columns:
             raise FileError(
                 f"no column holds {', '.join(lacking)}. The columns found are {shown}. "
                 f"Name them with --columns {mapping}, or list them all in order, with _ for "
-                f"one to skip: --columns {','.join(field for field, _ in self.by_place(4))}"
+                f"one to skip: --columns {','.join(self._usual_order)}"
             )
         plain = [_plain(name) for name in names]
         for field, place in positions:

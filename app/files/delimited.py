@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from app.files.columns import Columns
 from app.files.table import SAMPLE_ROWS, Record, Table
 from app.files.unpacking import MAX_LINE_LENGTH, Text
 
@@ -12,26 +13,29 @@ DELIMITERS = ("::", "\t", ";", ",", "|", " ")
 """In order of preference: the later ones are likelier to occur inside a cell."""
 
 
-def delimited_table(text: Text, has_tags: bool) -> Table:
+def delimited_table(text: Text, columns: Columns) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    sample = list(islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
-    fits = {delimiter: _share_in_columns(sample, delimiter) for delimiter in DELIMITERS}
-    if has_tags and max(fits[delimiter] for delimiter in DELIMITERS[:4]) > 0.5:
-        del fits["|"], fits[" "]
-    # Near enough is a tie, so that a title or a bad row cannot tip the choice.
-    delimiter = next(each for each, fit in fits.items() if fit >= 0.6 * max(fits.values()))
-    if not fits[delimiter]:
-        delimiter = ","
+    delimiter = _delimiter(list(islice(filter(str.strip, text.lines()), SAMPLE_ROWS)), columns)
     return Table(
         lambda: _split(text.lines(), delimiter), "line", text.length, True, text.longest, delimiter
     )
 
 
-def _share_in_columns(sample: list[str], delimiter: str) -> float:
-    """The share of rows that split into the commonest number of cells, if that is two or more."""
-    rows = [cells for _, cells in _split(sample, delimiter)]
-    widths = Counter(len(cells) for cells in rows if isinstance(cells, list) and len(cells) > 1)
-    return max(widths.values()) / len(rows) if widths else 0.0
+def _delimiter(sample: list[str], columns: Columns) -> str:
+    """The one that reveals a header or, failing that, splits most rows alike."""
+    fits = {}
+    for delimiter in DELIMITERS:
+        records = [record for _, record in _split(sample, delimiter)]
+        rows = [cells for cells in records if isinstance(cells, list)]
+        if any(map(columns.is_header, rows)):
+            return delimiter
+        widths = Counter(len(row) for row in rows if len(row) >= max(2, len(columns.required)))
+        fits[delimiter] = max(widths.values(), default=0) / max(len(records), 1)
+    if "title" in columns.fields:
+        del fits[" "]
+    # Near enough is a tie, so that a title or a bad row cannot tip the choice.
+    enough = max(0.6 * max(fits.values()), 0.1)
+    return next((delimiter for delimiter, fit in fits.items() if fit >= enough), ",")
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, Record]]:

@@ -1,7 +1,9 @@
 """Loading a file: check all of it, then store it in short transactions."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -20,7 +22,8 @@ from truetaste.store.database import Database
 from truetaste.store.recording import Recorder
 from truetaste.store.settling import UNTIMED_MICROSECONDS
 
-SQLITE_PAUSE = 0.01
+SQLITE_PAUSES = ((0.128, 0.027), (0.228, 0.052), (math.inf, 0.102))
+"""SQLite keeps no queue: a waiting writer tries again every 25 ms, later 50, then 100."""
 
 _BY_USER = """SELECT json::VARCHAR FROM (
     SELECT json, row_number() OVER () AS place FROM read_ndjson_objects(?)
@@ -47,22 +50,19 @@ def import_file(
         total = _stage(reader.batches(path), staged)
         if reader.bad_rows and not total:
             raise FileError("every row is bad, so nothing was loaded")
+        if not total:
+            observer.note("the file holds no rows")
+        if kind is Kind.ITEMS:
+            batches, store = _in_file_order(staged), partial(_store_items, database)
+        else:
+            recorder = Recorder(database, settings.event_weights)
+            batches, store = _by_user(staged), partial(_store_feedback, recorder)
         accepted = done = 0
-        recorder = Recorder(database, settings.event_weights)
         try:
-            for rows in _in_file_order(staged) if kind is Kind.ITEMS else _by_user(staged):
-                if kind is Kind.ITEMS:
-                    with database.write() as connection:
-                        items.save(connection, rows)
-                    accepted += len(rows)
-                else:
-                    for row in rows:
-                        row["timestamp"] = row.get("timestamp") or UNTIMED_MICROSECONDS
-                    accepted += sum(recorder.record(rows, partitions=None).accepted)
+            for rows in _with_pauses(batches) if database.is_sqlite else batches:
+                accepted += store(rows)
                 done += len(rows)
                 observer.progress("storing", done, total)
-                if database.is_sqlite:
-                    time.sleep(SQLITE_PAUSE)
         except Unavailable as error:
             raise FileError(
                 f"{error}. {done:,} of {total:,} rows are stored; importing again is safe"
@@ -98,3 +98,26 @@ def _by_user(staged: Path) -> Iterator[list[Any]]:
         result = connection.execute(_BY_USER, [duck.pattern_for(staged)])
         while lines := result.fetchmany(BATCH_ROWS):
             yield [orjson.loads(line) for (line,) in lines]
+
+
+def _with_pauses(batches: Iterator[list[Any]]) -> Iterator[list[Any]]:
+    """Leave SQLite free for long enough that a writer who is waiting is sure to notice."""
+    resume = 0.0
+    for rows in batches:
+        time.sleep(max(0.0, resume - time.monotonic()))
+        started = time.monotonic()
+        yield rows
+        ended = time.monotonic()
+        resume = ended + next(pause for held, pause in SQLITE_PAUSES if ended - started < held)
+
+
+def _store_items(database: Database, rows: list[Any]) -> int:
+    with database.write() as connection:
+        items.save(connection, rows)
+    return len(rows)
+
+
+def _store_feedback(recorder: Recorder, rows: list[Any]) -> int:
+    for row in rows:
+        row["timestamp"] = row.get("timestamp") or UNTIMED_MICROSECONDS
+    return sum(recorder.record(rows, partitions=None).accepted)

@@ -65,8 +65,7 @@ def lay_out(
 def _top_of_table(rows: list[tuple[int, list]], columns: Columns) -> tuple[int, list]:
     """The header if there is one, or else the first row that is more than a title."""
     for number, cells in rows:
-        found = columns.by_name(cells)
-        if not columns.lacking(found) and (len(found) > 1 or number == rows[0][0]):
+        if columns.is_header(cells):
             return number, cells
     wide = (row for row in rows if filled_width(row[1]) > 1 and not str(row[1][0]).startswith("# "))
     is_one_column = sum(len(cells) > 1 for _, cells in rows) * 2 < len(rows)

@@ -82,7 +82,7 @@ class Reader:
             case b"PK\x03\x04":
                 from app.files.workbook import workbook_table
 
-                return workbook_table(path, self._kind, self._options.sheet, self._observer)
+                return workbook_table(path, self._columns, self._options.sheet, self._observer)
             case b"\xd0\xcf\x11\xe0":
                 raise FileError("this is an old or encrypted Excel file; save it as xlsx or CSV")
         text = measure_text(path, self._options.encoding)
@@ -100,7 +100,7 @@ class Reader:
             return json_lines_table(text, self._kind)
         if first[:1] == "[" and first[1:].lstrip()[:1] in "{]":
             return json_array_table(text, self._kind)
-        return delimited_table(text, has_tags=self._kind is Kind.ITEMS)
+        return delimited_table(text, self._columns)
 
     def _converted(
         self, picked: Picked, converter: Converter, table: Table

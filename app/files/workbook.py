@@ -11,27 +11,25 @@ from typing import Any
 
 import openpyxl
 
-from app.files.options import FileError, Kind, Observer
-from app.files.table import Record, Table
+from app.files.columns import Columns
+from app.files.options import FileError, Observer
+from app.files.table import SAMPLE_ROWS, Record, Table, filled_width
 from app.files.unpacking import check_expansion
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, IndexError, SyntaxError, ValueError, TypeError)
 
 
-def workbook_table(path: Path, kind: Kind, sheet: str | None, observer: Observer) -> Table:
+def workbook_table(path: Path, columns: Columns, sheet: str | None, observer: Observer) -> Table:
     with _opened(path) as workbook:
-        names = [each.title for each in workbook.worksheets]
+        lengths = {each.title: each.max_row for each in workbook.worksheets}
+        names = list(lengths)
         if sheet is None:
-            visible = [each for each in workbook.worksheets if each.sheet_state == "visible"]
-            ranked = sorted(
-                visible, key=lambda each: (each.title.lower() != kind, each.max_column == 1)
-            )
-            sheet = ranked[0].title if ranked else ""
+            best = max(workbook.worksheets, key=lambda each: _promise(each, columns))
+            sheet = best.title
             if len(names) > 1:
                 observer.note(f"reading the sheet {sheet!r} of {names}; --sheet picks another")
         if sheet not in names:
             raise FileError(f"there is no sheet {sheet!r}; the sheets are {names}")
-        length = workbook[sheet].max_row
 
     def records() -> Iterator[tuple[int, Record]]:
         with _opened(path) as workbook:
@@ -40,7 +38,7 @@ def workbook_table(path: Path, kind: Kind, sheet: str | None, observer: Observer
             for number, cells in enumerate(worksheet.iter_rows(), 1):
                 yield number, list(map(_value, cells))
 
-    return Table(records, "row", length, True)
+    return Table(records, "row", lengths[sheet], True)
 
 
 @contextmanager
@@ -54,6 +52,13 @@ def _opened(path: Path) -> Iterator[Any]:
             yield workbook
     except _DAMAGE as error:
         raise FileError(f"the file is a zip archive but no sound xlsx workbook: {error}") from None
+
+
+def _promise(worksheet: Any, columns: Columns) -> tuple[bool, ...]:
+    worksheet.reset_dimensions()
+    rows = list(worksheet.iter_rows(max_row=SAMPLE_ROWS, values_only=True))
+    is_table = any(filled_width(row) > 1 for row in rows)
+    return worksheet.sheet_state == "visible", any(map(columns.is_header, rows)), is_table
 
 
 def _value(cell: Any) -> Any:
