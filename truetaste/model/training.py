@@ -10,8 +10,8 @@ from truetaste.fraud.standing import GENUINE
 from truetaste.model.audiences import run_starts
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
-from truetaste.model.factors import fit_liking
 from truetaste.model.interest_training import fit_interest
+from truetaste.model.liking_training import fit_liking
 from truetaste.model.model import Halves, Model
 from truetaste.model.scale import Scale, learn_scale
 from truetaste.model.taste.prior import POPULATION

@@ -14,7 +14,7 @@ from scipy import sparse
 
 Floats = NDArray[np.floating]
 
-LANES = 32
+LANES = 128
 """Systems solved side by side, so that the innermost loop fills the vector registers."""
 
 BLOCK = 256
@@ -100,7 +100,7 @@ def dot(left: Floats, right: Floats) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _solve_groups(
     grouping: Grouping,
     values: Floats,
@@ -112,10 +112,10 @@ def _solve_groups(
 ) -> None:
     """Move each group from its prior mean, which `solved` holds on entry, to its posterior."""
     size, dtype, groups = len(ridges), values.dtype, len(solved.means)
-    free = slice(first_free, first_free + size)
+    means, variances = other
     design = np.empty((BLOCK, size + 1), dtype)  # the last column is the residual
     gram = np.empty((size + 1, size + 1), dtype)
-    doubt = np.empty(size, dtype)
+    doubts = np.empty((LANES, size), dtype)
     systems = np.empty((size + 1, size + 1, LANES), dtype)
     for first_group in range(0, groups, LANES):
         lanes = min(LANES, groups - first_group)
@@ -123,17 +123,20 @@ def _solve_groups(
         for lane in range(lanes):
             group = first_group + lane
             prior, end = solved.means[group], grouping.starts[group + 1]
-            doubt[:] = 0
+            doubt = doubts[lane]
+            doubt.fill(0)
             for start in range(grouping.starts[group], end, BLOCK):
                 count = min(BLOCK, end - start)
                 for row in range(count):
                     index, weight = grouping.others[start + row], weights[start + row]
                     root = np.sqrt(weight)
-                    means, variances = other.means[index][free], other.variances[index][free]
+                    residual = values[start + row]
+                    for axis in range(len(prior)):
+                        residual -= prior[axis] * means[index, axis]
+                    for axis in range(size):  # an unsigned index lets the loop vectorise
+                        design[row, axis] = root * means[index, np.uint64(first_free + axis)]
                     for axis in range(size):
-                        design[row, axis] = root * means[axis]
-                        doubt[axis] += weight * variances[axis]
-                    residual = values[start + row] - dot(prior, other.means[index])
+                        doubt[axis] += weight * variances[index, np.uint64(first_free + axis)]
                     design[row, size] = root * residual
                 np.dot(design[:count].T, design[:count], gram)
                 for row in range(size + 1):
@@ -146,7 +149,9 @@ def _solve_groups(
         for lane in range(lanes):
             for axis in range(size):
                 solved.means[first_group + lane, first_free + axis] += systems[size, axis, lane]
-                solved.variances[first_group + lane, first_free + axis] = -systems[axis, axis, lane]
+                # The doubt damps the mean, but is no evidence: it must not narrow the variance.
+                precision = max(-1 / systems[axis, axis, lane] - doubts[lane, axis], ridges[axis])
+                solved.variances[first_group + lane, first_free + axis] = 1 / precision
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -155,24 +160,24 @@ def _sweep(systems: Floats, ridges: Floats) -> None:
 
     It leaves minus the inverse in place of A, and the solution in place of b.
     """
-    size = len(ridges)
-    pivot_column = np.empty((size + 1, LANES), systems.dtype)
-    scaled = np.empty((size + 1, LANES), systems.dtype)
-    inverse = np.empty(LANES, systems.dtype)
+    size, lanes = len(ridges), systems.shape[2]
+    pivot_column = np.empty((size + 1, lanes), systems.dtype)
+    scaled = np.empty((size + 1, lanes), systems.dtype)
+    inverse = np.empty(lanes, systems.dtype)
     for pivot in range(size):
-        for lane in range(LANES):
+        for lane in range(lanes):
             # Rounding can push a pivot of a singular A below zero; the ridge is its true floor.
             inverse[lane] = 1 / (max(systems[pivot, pivot, lane], 0) + ridges[pivot])
         for row in range(size + 1):
-            for lane in range(LANES):
+            for lane in range(lanes):
                 pivot_column[row, lane] = systems[max(row, pivot), min(row, pivot), lane]
                 scaled[row, lane] = pivot_column[row, lane] * inverse[lane]
         for row in range(size + 1):
             for column in range(row + 1):
-                for lane in range(LANES):
+                for lane in range(lanes):
                     systems[row, column, lane] -= scaled[row, lane] * pivot_column[column, lane]
         for row in range(size + 1):
-            for lane in range(LANES):
+            for lane in range(lanes):
                 systems[max(row, pivot), min(row, pivot), lane] = scaled[row, lane]
-        for lane in range(LANES):
+        for lane in range(lanes):
             systems[pivot, pivot, lane] = -inverse[lane]

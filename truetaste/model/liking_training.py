@@ -1,0 +1,102 @@
+"""Learn the item side of liking, and state it in the users' own units."""
+
+import numpy as np
+
+from truetaste.feedback import Feedback
+from truetaste.model.audiences import run_starts
+from truetaste.model.content import Description
+from truetaste.model.factors import Fit, Ratings, believing_all, factorise
+from truetaste.model.liking import Liking
+from truetaste.model.scale import Scale
+from truetaste.model.spectral import Matrix
+from truetaste.model.taste.prior import POPULATION, default_prior
+
+WEAKEST_FACTOR = 2e-3
+"""A factor that explains less than this share of the noise is dropped."""
+
+NOVELTY_WITH_VECTORS = 0.1
+"""A caller's vectors are expected to say most of what there is to say about an item."""
+
+
+def fit_liking(
+    rows: Feedback,
+    influence: Matrix,
+    description: Description,
+    columns: int,
+    audience: Matrix,
+    scale: Scale,
+    robust: bool,
+) -> tuple[Liking, Liking]:
+    """Fit on the trusted ratings of a history; return that, and the undefended shadow of it.
+
+    Vectors start with the first `columns` features. `audience` holds further features for the
+    items' prior, which are zero for an item without feedback.
+    """
+    known = description.features()
+    trusted, influence = rows.compress(influence > 0), influence[influence > 0]
+    people = len(run_starts(trusted["user"])) - 1
+    if people < POPULATION or np.ptp(trusted["value"]) < 1e-6 * (scale.high - scale.low):
+        liking = _unfitted(known, columns, scale)
+        return liking, liking
+    centre = float(np.average(trusted["value"], weights=influence))
+    spread = float(np.average((trusted["value"] - centre) ** 2, weights=influence) ** 0.5)
+    ratings = Ratings.of(trusted, len(known), centre, spread)
+    span = (scale.high - scale.low) / spread if robust else np.inf
+    novelty = NOVELTY_WITH_VECTORS if description.vectors.size else 1.0
+    fit = factorise(ratings, influence, np.hstack([known, audience]), columns, span, novelty)
+    explained = fit.items.posterior.means.var(axis=0) * fit.users.variances
+    kept = [
+        *range(columns),
+        *columns + np.flatnonzero(explained[columns:] > WEAKEST_FACTOR * fit.noise),
+    ]
+
+    def in_own_units(fit: Fit) -> Liking:
+        items = fit.items
+        mean = fit.users.coefficients[0].astype(float) * spread
+        variance = fit.users.variances.astype(float) * spread**2
+        exposure = mean**2 + variance
+        from_facts = items.coefficients[: known.shape[1]].take([*kept, -1], axis=1)
+        from_facts[:, -1] *= spread
+        from_facts[0, -1] += centre
+        return Liking(
+            vectors=items.posterior.means.take(kept, axis=1),
+            offsets=items.posterior.means[:, -1] * spread + centre,
+            variances=(items.posterior.variances @ exposure).astype(np.float32),
+            prior_mean=mean[kept],
+            prior_variance=variance[kept],
+            noise=fit.noise * spread**2,
+            people=people,
+            from_facts=from_facts,
+            newcomer_variance=float(items.variances @ exposure),
+        )
+
+    liking = in_own_units(fit)
+    if description.vectors.size and not scale.step and liking.newcomer_variance < 0.1 * spread**2:
+        liking = _of_measured_rewards(liking, known, columns, scale)
+        return liking, liking
+    if len(trusted) < len(rows):
+        ratings = Ratings.of(rows, len(known), centre, spread)
+    return liking, in_own_units(believing_all(ratings, fit))
+
+
+def _unfitted(known: Matrix, columns: int, scale: Scale) -> Liking:
+    """Facts alone, for a site with too few raters: they would get their own ratings back."""
+    vectors = np.ascontiguousarray(known[:, :columns])
+    offset, mean, variance, noise = default_prior(vectors, scale)
+    from_facts = np.pad(np.eye(known.shape[1], columns, dtype=np.float32), ((0, 0), (0, 1)))
+    from_facts[0, -1] = offset
+    offsets, variances = np.full(len(known), offset, np.float32), np.zeros(len(known), np.float32)
+    return Liking(vectors, offsets, variances, mean, variance, noise, 0, from_facts, 0.0)
+
+
+def _of_measured_rewards(fitted: Liking, known: Matrix, columns: int, scale: Scale) -> Liking:
+    """For continuous rewards that the caller's vectors explain: keep only a clear common taste.
+
+    There the noise is so small that corrupted rewards swamp its estimate, and each user's own
+    learner judges it better.
+    """
+    liking = _unfitted(known, columns, scale)
+    common = fitted.prior_mean[1:columns] + fitted.from_facts[1:columns, -1]
+    if 3 * common @ common > fitted.prior_variance[1:columns].sum():
+        liking.prior_mean[1:] = common
+    return liking
