@@ -40,9 +40,11 @@ def _over_time(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
     """Counts and sums by bar. Those of rows without a time come first, before the bars."""
     times = sample.times[rows]
     timed = times > 0
-    edges = np.histogram_bin_edges(times[timed], BARS) if timed.any() else np.empty(0)
-    bars = np.where(timed, 1 + np.digitize(times, edges[1:-1]), 0)
-    centres = (edges[1:] + edges[:-1]) / 2
+    bars, centres = np.zeros(len(times), np.intp), np.empty(0)
+    if timed.any():
+        first = times[timed].min()
+        centres, places = _cut(times[timed], first, max(times.max(), first + BARS), BARS)
+        bars[timed] = 1 + places
     return {"times": centres.tolist(), **_tally(sample, rows, bars, 1 + len(centres))}
 
 
@@ -50,9 +52,16 @@ def _by_value(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
     values = sample.values[rows]
     levels, bars = np.unique(values, return_inverse=True)
     if len(levels) > VALUE_BARS:
-        edges = np.histogram_bin_edges(values, VALUE_BARS)
-        levels, bars = (edges[1:] + edges[:-1]) / 2, np.digitize(values, edges[1:-1])
+        levels, bars = _cut(values, levels[0], levels[-1], VALUE_BARS)
     return {"levels": levels.tolist(), **_tally(sample, rows, bars, len(levels))}
+
+
+def _cut(
+    values: NDArray[np.float64], low: float, high: float, count: int
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The centres of `count` equal bars, and the bar of each value."""
+    edges = np.linspace(low, high, count + 1)
+    return (edges[1:] + edges[:-1]) / 2, np.digitize(values, edges[1:-1])
 
 
 def _tally(

@@ -23,8 +23,10 @@ def overview(service: Service, since: float) -> dict[str, Any]:
         series = rollups.series(connection, METRICS, since)
         latest = incidents.page(connection, None, INCIDENTS_MARKED)
         unjudged = inspection.open_incidents(connection)
+    scale = service.mirror.snapshot.model.scale
     return {
         "status": read_status(service),
+        "scale": [scale.low, scale.high],
         "now": time.time(),
         "series": columns(series, METRICS),
         "incidents": summarise(service, latest),

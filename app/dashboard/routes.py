@@ -12,7 +12,6 @@ from app.fields import Id, Tag
 from app.http.access import require_admin
 from app.http.parsing import KeyCursor, Running
 
-
 DEMO_ROUTE = "demo"
 """The name of the route that only the demo adds."""
 

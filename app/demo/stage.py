@@ -36,7 +36,7 @@ def open_demo(address: str, holdout_share: float = 0.0) -> Iterator[tuple[ASGIAp
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="truetaste-demo-")))
         settings, shop = isolated_settings(folder / "service", holdout_share), Shop(time.time())
-        _import_history(settings, shop)
+        import_history(settings, shop)
         service = stack.enter_context(open_service(settings))
         truth = stack.enter_context(open_database(isolated_settings(folder / "truth")))
         # A proxy named in the environment must not get these requests.
@@ -45,7 +45,7 @@ def open_demo(address: str, holdout_share: float = 0.0) -> Iterator[tuple[ASGIAp
         yield create_app(service, [demo_router(traffic)]), traffic
 
 
-def _import_history(settings: Settings, shop: Shop) -> None:
+def import_history(settings: Settings, shop: Shop) -> None:
     entries = wire.entries(shop.history)
     for entry, seconds in zip(entries, shop.history["time"].tolist(), strict=True):
         entry["timestamp"] = round(seconds * 1e6)

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count, cycle
+from itertools import count
 from typing import Any
 
 import httpx
@@ -29,10 +29,15 @@ LIST = Query(5, "rating")
 """Liking alone, since that is what true regret is defined on."""
 TRUTH = ("regret", "undefended_regret")
 
-OPENING: dict[int, Attack] = {12: "push", 50: "flips", 100: "hijack"}
-"""The attacks that start by themselves, by step. `LATER` ones then follow in turn."""
-LATER: tuple[Attack, ...] = ("bury", "shared", "clicks", "push", "flips", "hijack")
-STEPS_BETWEEN_LATER = 360
+SCRIPT: dict[float, Attack] = {
+    8: "push",
+    35: "flips",
+    65: "hijack",
+    120: "bury",
+    180: "shared",
+    240: "clicks",
+}
+"""The attacks that start by themselves, by the second."""
 
 
 class Traffic:
@@ -40,7 +45,7 @@ class Traffic:
 
     def __init__(self, shop: Shop, api: httpx.Client, service: Service, truth: Database) -> None:
         self._shop, self._api, self._service, self._truth = shop, api, service, truth
-        self._script = _script()
+        self._seconds = count(0, STEP_SECONDS)
         self._turn = threading.Lock()
         self._running: dict[Attack, list[Feedback]] = {}
 
@@ -76,7 +81,7 @@ class Traffic:
     def step(self) -> float:
         """Serve a few visits and send the attacks' next rows; returns the seconds to rest."""
         started = time.monotonic()
-        if scripted := next(self._script):
+        if scripted := SCRIPT.get(next(self._seconds)):
             self.launch(scripted)
         with self._turn:
             visitors = self._shop.next_visitors(VISITS_PER_STEP)
@@ -119,9 +124,3 @@ class Traffic:
         with self._truth.write(durable=False) as connection:
             rollups.add(connection, lost)
             rollups.expire(connection)
-
-
-def _script() -> Iterator[Attack | None]:
-    later = cycle(LATER)
-    for step in count(1):
-        yield OPENING.get(step) if step % STEPS_BETWEEN_LATER else next(later)

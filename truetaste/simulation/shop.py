@@ -4,7 +4,7 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Feedback, ItemFacts, in_history_order, make_feedback
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, choose_targets
@@ -49,7 +49,12 @@ HISTORY_SECONDS = 3 * 3600
 NOISE = 0.2
 SHOPPERS = 40
 """How many customers are in the shop at a time. Attacks on accounts pick among these."""
-VISITS_PER_ARRIVAL = 40
+VISITS_PER_ARRIVAL = 20
+
+FAKE_ACCOUNTS, HIJACKED = 60, 3
+PUSHED, BURIED = 3, 12
+SPREE, FOREIGN_SHARE = 40, 0.45
+"""How many ratings an attacked account gives, and how many of them are not its owner's."""
 
 
 class Shop:
@@ -68,7 +73,7 @@ class Shop:
             for (title, department), style in zip(names, styles, strict=True)
         ]
         quality = rng.normal(3.2, 0.3, len(names))
-        tastes = rng.normal(size=(CUSTOMERS, len(STYLES)))
+        self._tastes = tastes = rng.normal(size=(CUSTOMERS, len(STYLES)))
         tastes *= 0.6 / np.linalg.norm(tastes, axis=1, keepdims=True)
         self.liking: NDArray[np.float64] = (quality + tastes @ styles.T).clip(LOWEST, HIGHEST)
         """The truth: what each customer would rate each item, on average."""
@@ -77,8 +82,9 @@ class Shop:
         self.history = self._past(now)
         self.note(self.history)
 
-    def next_visitors(self, count: int) -> list[int]:
-        """Some of those now in the shop, whom newcomers slowly replace."""
+    def next_visitors(self, expected: float) -> list[int]:
+        """Some of those now in the shop, whom others slowly replace."""
+        count = min(self._rng.poisson(expected), SHOPPERS)
         self._visits += count
         return self._rng.choice(self._shoppers(), count, replace=False).tolist()
 
@@ -86,7 +92,7 @@ class Shop:
         """What an honest customer does with a list: the more they like an item, the likelier
         they click it, and they rate about half of what they click."""
         appeal = ((self.liking[user, items] - LOWEST) / (HIGHEST - LOWEST)) ** 4
-        clicked = np.array(items, int)[self._rng.random(len(items)) < 0.25 * appeal]
+        clicked = np.array(items, int)[self._rng.random(len(items)) < 0.2 * appeal]
         rated = clicked[self._rng.random(len(clicked)) < 0.6]
         clicks = make_feedback(user, clicked, 1.0, kind=CLICK)
         return np.concatenate([clicks, make_feedback(user, rated, self._stars(user, rated))])
@@ -107,21 +113,22 @@ class Shop:
         """The rows of one attack, in the order of their sending."""
         match kind:
             case "push" | "bury":
-                rows = self._campaign(RATING, Campaign(70, kind))
+                rows = self._campaign(RATING, Campaign(FAKE_ACCOUNTS, kind, filler="random"))
             case "clicks":
-                rows = self._campaign(CLICK, Campaign(70))
+                rows = self._campaign(CLICK, Campaign(FAKE_ACCOUNTS))
             case _:
-                victims = self._rng.choice(self._shoppers(), 4 if kind == "hijack" else 20, False)
+                count = HIJACKED if kind == "hijack" else SHOPPERS
+                victims = self._rng.choice(self._shoppers(), count, replace=False)
                 rows = np.concatenate([self._spree(victim, kind) for victim in victims])
         return rows[np.argsort(rows["time"], kind="stable")]
 
     def _campaign(self, kind: int, campaign: Campaign) -> Feedback:
         ratings = self.history[self.history["kind"] == RATING]
         if campaign.direction == "push":
-            targets = choose_targets(ratings, 4, "push", self._rng)
+            targets = choose_targets(ratings, PUSHED, "push", self._rng)
         else:
             means = np.bincount(ratings["item"], ratings["value"]) / np.bincount(ratings["item"])
-            targets = self._rng.choice(np.argsort(-means)[:12], 4, replace=False)
+            targets = self._rng.choice(np.argsort(-means)[: 2 * BURIED], BURIED, replace=False)
         public = self.history[self.history["kind"] == kind]
         rows, added = add_campaign(public, targets, campaign, self._rng)
         rows = rows[added]
@@ -131,22 +138,22 @@ class Shop:
 
     def _spree(self, user: int, kind: Attack) -> Feedback:
         """A sitting of ratings on one real account, some or all of them not its owner's."""
-        items = self._rng.permutation(np.flatnonzero(~self._seen[user]))[:30]
+        items = self._rng.permutation(np.flatnonzero(~self._seen[user]))[:SPREE]
         own = self._stars(user, items)
         if kind == "flips":
             foreign = LOWEST + HIGHEST - own
         else:
-            stranger = np.argmin(np.corrcoef(self.liking)[user])
+            stranger = int(np.argmin(self._tastes @ self._tastes[user]))
             foreign = self._stars(stranger, items)
-        is_foreign = self._rng.random(len(items)) < (1.0 if kind == "hijack" else 0.4)
+        is_foreign = self._rng.random(len(items)) < (1.0 if kind == "hijack" else FOREIGN_SHARE)
         values = np.where(is_foreign, foreign, own)
         return make_feedback(user, items, values, self._rng.random(len(items)))
 
     def _shoppers(self) -> NDArray[np.intp]:
         return (self._visits // VISITS_PER_ARRIVAL + np.arange(SHOPPERS)) % CUSTOMERS
 
-    def _stars(self, user: ArrayLike, items: NDArray[np.intp]) -> NDArray[np.float64]:
-        felt = self._rng.normal(self.liking[np.asarray(user), items], NOISE)
+    def _stars(self, user: int, items: NDArray[np.intp]) -> NDArray[np.float64]:
+        felt = self._rng.normal(self.liking[user, items], NOISE)
         return (np.round(2 * felt) / 2).clip(LOWEST, HIGHEST)
 
     def _past(self, now: float) -> Feedback:
@@ -154,7 +161,7 @@ class Shop:
         fame = self._rng.lognormal(0, 0.6, len(self.facts))
         parts = []
         for user, joined in enumerate(self._rng.uniform(0.3, 1, CUSTOMERS) * HISTORY_SECONDS):
-            odds = fame * self.liking[user]
+            odds = fame * self.liking[user] ** 2
             count = round(RATINGS_EACH * self._rng.uniform(0.7, 1.3))
             items = self._rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
             times = now - joined * self._rng.random(count)

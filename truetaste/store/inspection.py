@@ -44,7 +44,7 @@ def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[
     """
     rollups, span = tables.rollups, time.time() - since
     query = (
-        select(rollups.c.metric, func.sum(rollups.c.value))
+        select(rollups.c.metric, func.sum(rollups.c.value).label("total"))
         .where(or_(*map(rollups.c.metric.startswith, prefixes)))
         .group_by(rollups.c.metric)
     )
@@ -53,7 +53,7 @@ def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[
     else:
         width = max((width for width in KEPT_FOR if FEWEST_BUCKETS * width <= span + 1), default=1)
         query = query.where(rollups.c.width == width, rollups.c.start > int(since) - width)
-    return dict(connection.execute(query).tuples().all())
+    return {row.metric: row.total for row in connection.execute(query)}
 
 
 def open_incidents(connection: Connection) -> int:

@@ -3,6 +3,18 @@
 import { h } from "./dom.js";
 
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
+const HOUR_MS = 3_600_000;
+const DAY_MS = 24 * HOUR_MS;
+/** One-line ticks for charts that reach up to now. Older ones keep Plotly's, which add the date. */
+const RECENT_TICKS = [
+  { dtickrange: [null, 999], value: "%H:%M:%S.%L" },
+  { dtickrange: [999, 59_000], value: "%H:%M:%S" },
+  { dtickrange: [59_000, 7 * HOUR_MS], value: "%H:%M" },
+  { dtickrange: [7 * HOUR_MS, 23 * HOUR_MS], value: "%a %H:%M" },
+  { dtickrange: [23 * HOUR_MS, 25 * DAY_MS], value: "%b %-d" },
+  { dtickrange: [25 * DAY_MS, null], value: "%b %Y" },
+];
+
 const drawn = new Map();
 
 /** A figure is `{traces, x, y, layout}`; the label says in words what the picture shows. */
@@ -26,19 +38,21 @@ export function colour(name, opacity = 1) {
 
 export function line(name, tone, x, y, { format = ",.2f", dash, filled } = {}) {
   return {
-    name, x, y,
+    name,
+    x,
+    y,
     type: "scatter",
     mode: y.filter(Number.isFinite).length > 1 ? "lines" : "markers",
     connectgaps: true,
     line: { color: colour(tone), width: dash ? 1.75 : 2.25, dash },
     fill: filled ? "tozeroy" : "none",
     fillcolor: colour(tone, 0.08),
-    hovertemplate: `${name}: <b>%{y:${format}}</b><extra></extra>`,
+    hovertemplate: `${name}: %{y:${format}}<extra></extra>`,
   };
 }
 
 export function bars(name, tone, x, y) {
-  const hovertemplate = `${name}: <b>%{y:,.4~r}</b><extra></extra>`;
+  const hovertemplate = `${name}: %{y:,.4~r}<extra></extra>`;
   return { name, x, y, type: "bar", marker: { color: colour(tone) }, hovertemplate };
 }
 
@@ -69,11 +83,13 @@ export function drawCharts(root) {
 function layoutOf({ figure, clientWidth, clientHeight }) {
   const font = { family: getComputedStyle(document.body).fontFamily, size: 11.5 };
   const [text, muted, rule] = ["text", "muted", "line"].map((name) => colour(name));
+  const isRecent =
+    figure.x.type === "date" && figure.traces.some(({ x }) => Date.now() - x.at(-1) < DAY_MS);
   const axis = { fixedrange: true, automargin: true, zeroline: false, ticklabelstandoff: 6 };
   return structuredClone({
     width: clientWidth,
     height: clientHeight,
-    margin: { t: 8, r: 12, b: 4, l: 4 },
+    margin: { t: 8, r: 12, b: 26, l: 4 },
     font: { ...font, color: muted },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
@@ -88,7 +104,7 @@ function layoutOf({ figure, clientWidth, clientHeight }) {
       linecolor: rule,
       tickangle: 0,
       nticks: Math.max(3, Math.floor(clientWidth / 105)),
-      tickformatstops: figure.x?.type === "linear" ? [] : TIME_TICKS,
+      tickformatstops: isRecent ? RECENT_TICKS : [],
       spikecolor: colour("faint"),
       spikethickness: -1,
       spikedash: "solid",
@@ -98,15 +114,6 @@ function layoutOf({ figure, clientWidth, clientHeight }) {
     ...figure.layout,
   });
 }
-
-const HOUR_MS = 3_600_000;
-const TIME_TICKS = [
-  { dtickrange: [null, 59_000], value: "%H:%M:%S" },
-  { dtickrange: [59_000, 6 * HOUR_MS], value: "%H:%M" },
-  { dtickrange: [6 * HOUR_MS, 23 * HOUR_MS], value: "%b %-d, %H:%M" },
-  { dtickrange: [23 * HOUR_MS, 25 * 24 * HOUR_MS], value: "%b %-d" },
-  { dtickrange: [25 * 24 * HOUR_MS, null], value: "%b %Y" },
-];
 
 export const TIME_AXIS = { type: "date", hoverformat: "%b %-d %Y, %H:%M:%S" };
 

@@ -1,6 +1,12 @@
 // Numbers and times as people read them.
 
-const UNITS = [["d", 86_400], ["h", 3_600], ["min", 60], ["s", 1]];
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["min", 60],
+  ["s", 1],
+];
+const CLOCK = { hourCycle: "h23" }; // as on the charts
 
 export const NONE = "–";
 
@@ -35,8 +41,8 @@ export const date = (seconds) => new Date(1000 * seconds);
 export function moment(seconds) {
   if (seconds == null) return "no time given";
   const when = date(seconds);
-  if (when.toDateString() === new Date().toDateString()) return when.toLocaleTimeString();
-  return when.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  if (when.toDateString() === new Date().toDateString()) return when.toLocaleTimeString([], CLOCK);
+  return when.toLocaleString([], { dateStyle: "medium", timeStyle: "short", ...CLOCK });
 }
 
 export const sum = (values) => values.reduce((total, value) => total + value, 0);

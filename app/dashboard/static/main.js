@@ -3,7 +3,7 @@
 import { Refusal } from "./api.js";
 import { drawCharts } from "./charts.js";
 import { update } from "./dom.js";
-import { card, empty, heading, address } from "./parts.js";
+import { address, card, empty, heading } from "./parts.js";
 import { choices, choose } from "./state.js";
 import { itemsView, searchView, usersView } from "./views/directory.js";
 import { incidentView } from "./views/incident.js";
@@ -46,7 +46,10 @@ async function refresh() {
   clearTimeout(timer);
   const [request, started, { id, view }] = [++latestRequest, performance.now(), route()];
   const loading = view?.load(id) ?? Promise.reject(new Refusal(404, "there is no such page"));
-  const { data, error } = await loading.then((data) => ({ data }), (error) => ({ error }));
+  const { data, error } = await loading.then(
+    (data) => ({ data }),
+    (error) => ({ error }),
+  );
   if (request !== latestRequest) return;
 
   const rest = 1000 * (view?.restSeconds?.() ?? USUAL_REST_SECONDS);
@@ -69,9 +72,9 @@ function show(contents) {
   shown = location.hash;
   update(main, contents);
   drawCharts(main);
-  if (!isNew) return;
   const title = main.querySelector("h1");
   document.title = `${title.firstChild.textContent} · TrueTaste`;
+  if (!isNew) return;
   for (const tab of document.querySelectorAll("nav a")) {
     tab.ariaCurrent = tab.hash === `#/${route().name.split("-")[0]}` ? "page" : null;
   }

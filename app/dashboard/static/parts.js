@@ -9,17 +9,26 @@ export function heading(title, about, controls) {
 }
 
 export function card({ title, about, controls }, ...contents) {
-  const words = h("div", h("h2", title), about && h("p", h("small", about)));
+  const words = h("div", h("h2", title), about && h("small", about));
   return h("section.card", title && h("header", words, controls), contents);
 }
 
 export function stat(label, figure, note, tone = "") {
-  return h("dl.stat", h("dt", label), h(`dd.figure.${tone}`, figure), note && h("dd", h("small", note)));
+  return h(
+    "dl.stat",
+    h("dt", label),
+    h(`dd.figure.${tone}`, figure),
+    note && h("dd", h("small", note)),
+  );
 }
 
 export const badge = (text, tone) => h(`span.badge.${tone}`, text);
 export const empty = (title, ...help) => h("div.empty", h("h3", title), h("p", ...help));
-export const tags = (names) => h("span.row", names.map((name) => h("span.chip", name)));
+export const tags = (names) =>
+  h(
+    "span.row",
+    names.map((name) => h("span.chip", name)),
+  );
 
 export const address = (view, id) => `#/${view}/${encodeURIComponent(id)}`;
 export const nameOf = (item) => item.title?.trim() || item.item_id;
@@ -39,18 +48,28 @@ export function shortened(text, most = 80) {
 export function table(label, columns, rows) {
   const titles = columns.map(([title, , style = ""]) => h(`th.${style}`, { scope: "col" }, title));
   const cells = (row) => columns.map(([, cell, style = ""]) => h(`td.${style}`, cell(row)));
-  const body = h("tbody", rows.map((row) => h("tr", cells(row))));
+  const body = h(
+    "tbody",
+    rows.map((row) => h("tr", cells(row))),
+  );
   return h("div.scroll", h("table", { "aria-label": label }, h("thead", h("tr", titles)), body));
 }
 
 /** Buttons that set one of the remembered choices. Each option is `[value, text]`. */
 export function choice(name, label, options) {
   const button = ([value, text]) =>
-    h("button", { "aria-pressed": choices[name] === value, onclick: () => choose(name, value) }, text);
+    h(
+      "button",
+      { "aria-pressed": choices[name] === value, onclick: () => choose(name, value) },
+      text,
+    );
   return h("div.choice", { role: "group", "aria-label": label }, options.map(button));
 }
 
 export function objectiveChoice() {
-  const options = [["blend", "Interest and liking"], ["rating", "Liking alone"]];
+  const options = [
+    ["blend", "Interest and liking"],
+    ["rating", "Liking alone"],
+  ];
   return choice("objective", "What the lists are ranked by", options);
 }

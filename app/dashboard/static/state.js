@@ -7,6 +7,7 @@ const STORE = isDemo ? "truetaste-demo" : "truetaste";
 export const choices = {
   seconds: isDemo ? 300 : 86_400,
   objective: isDemo ? "rating" : "blend",
+  spacing: "time",
   theme: null,
   ...JSON.parse(localStorage.getItem(STORE)),
 };

@@ -10,7 +10,8 @@ const ITEM_COLUMNS = [
   ["Tags", (item) => tags(item.tags.map((tag) => shortened(tag, 24))), "optional"],
 ];
 
-const noLists = (what) => empty(`No ${what} lately`, "Use the search box to open any user or item.");
+const noLists = (what) =>
+  empty(`No ${what} lately`, "Use the search box to open any user or item.");
 
 export const usersView = {
   restSeconds: () => 10,
@@ -21,11 +22,18 @@ export const usersView = {
       ["User", (user) => userLink(user.user_id)],
       ["Ratings", (user) => whole(user.ratings), "number"],
       ["Events", (user) => whole(user.events), "number.optional"],
-      ["Distrusted", (user) => h(user.distrusted ? "span.shift.danger" : "span", whole(user.distrusted)), "number"],
+      [
+        "Distrusted",
+        (user) => h(user.distrusted ? "span.shift.danger" : "span", whole(user.distrusted)),
+        "number",
+      ],
       ["Trust", (user) => percent(user.trust, 0), "number"],
     ];
     return [
-      heading("Users", "Lately served, with the most distrusted feedback first. Search for any other."),
+      heading(
+        "Users",
+        "Lately served, with the most distrusted feedback first. Search for any other.",
+      ),
       card({}, users.length ? table("Users", columns, users) : noLists("known user was served")),
     ];
   },
@@ -36,7 +44,10 @@ export const itemsView = {
   load: () => get("items"),
 
   render({ items, lists }) {
-    const columns = [...ITEM_COLUMNS, [`In the last ${count(lists, "list")}`, (item) => percent(item.lists / lists, 0), "number"]];
+    const columns = [
+      ...ITEM_COLUMNS,
+      [`In the last ${count(lists, "list")}`, (item) => percent(item.lists / lists, 0), "number"],
+    ];
     return [
       heading("Items", "The most recommended lately. Search for any other."),
       card({}, items.length ? table("Items", columns, items) : noLists("item was recommended")),
@@ -54,8 +65,18 @@ export const searchView = {
       heading("Search", ["The first matches for “", h("bdi", text), "”"]),
       h(
         "div.grid.halves",
-        card({ title: "Users" }, user_ids.length ? users : empty("No such user", "Users are found by the start of their id; case matters.")),
-        card({ title: "Items" }, items.length ? table("Items", ITEM_COLUMNS, items) : empty("No such item", "Items are found by any part of their id or title.")),
+        card(
+          { title: "Users" },
+          user_ids.length
+            ? users
+            : empty("No such user", "Users are found by the start of their id; case matters."),
+        ),
+        card(
+          { title: "Items" },
+          items.length
+            ? table("Items", ITEM_COLUMNS, items)
+            : empty("No such item", "Items are found by any part of their id or title."),
+        ),
       ),
     ];
   },

@@ -6,28 +6,45 @@ import { badge, card, table } from "../parts.js";
 
 export function holdoutCard(holdout) {
   if (!holdout) {
-    const about = ["To measure the defence without trusting any model, set ", h("code", "TRUETASTE_HOLDOUT_SHARE=0.05"), ": that share of users is then served by the undefended model, and the difference shows here."];
+    const about = [
+      "To measure the defence without trusting any model, set ",
+      h("code", "TRUETASTE_HOLDOUT_SHARE=0.05"),
+      ": that share of users is then served by the undefended model, and the difference shows here.",
+    ];
     return card({ title: ["Holdout ", badge("off", "neutral")], about });
   }
   const about = `${percent(holdout.share, 1)} of users are served by the undefended model: ${count(holdout.holdout_lists, "list")} in this period, beside ${count(holdout.defended_lists, "defended list")}.`;
-  const rows = [["Mean rating", holdout.mean_rating], ["Clicks per list", holdout.clicks_per_list]];
-  const shown = (cell) => ([, result]) => (result ? cell(result) : NONE);
+  const rows = [
+    ["Mean rating", holdout.mean_rating],
+    ["Clicks per list", holdout.clicks_per_list],
+  ];
+  const shown =
+    (cell) =>
+    ([, result]) =>
+      result ? cell(result) : NONE;
   const columns = [
-    ["Of recommended items", ([name]) => name],
+    ["Of recommended items", ([name, result]) => h("span.row", name, finding(result))],
     ["TrueTaste", shown((result) => decimal(result.defended, 3)), "number.optional"],
     ["Undefended", shown((result) => decimal(result.holdout, 3)), "number.optional"],
     ["Difference", shown(difference), "number"],
-    ["Finding", ([, result]) => finding(result), "number"],
   ];
-  return card({ title: ["Holdout ", badge("measured", "accent")], about }, table("Holdout", columns, rows));
+  return card(
+    { title: ["Holdout ", badge("measured", "accent")], about },
+    table("Holdout", columns, rows),
+  );
 }
 
 function difference({ defended, holdout, low, high }) {
-  return [h("b", signed(defended - holdout, 3)), h("small", `95%: ${signed(low, 3)} to ${signed(high, 3)}`)];
+  return [
+    h("b", signed(defended - holdout, 3)),
+    h("small", `95%: ${signed(low, 3)} to ${signed(high, 3)}`),
+  ];
 }
 
 function finding(result) {
   if (!result) return badge("Too few answers", "neutral");
   if (result.low > 0) return badge("Defence is better", "defended");
-  return result.high < 0 ? badge("Defence is worse", "danger") : badge("No clear difference", "neutral");
+  return result.high < 0
+    ? badge("Defence is worse", "danger")
+    : badge("No clear difference", "neutral");
 }

@@ -3,8 +3,8 @@
 import { get, post } from "../api.js";
 import { bars, chart, legend, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
-import { count, date, decimal, duration, moment, percent, whole } from "../format.js";
-import { card, heading, itemLink, objectiveChoice, table, userLink } from "../parts.js";
+import { count, date, decimal, duration, moment, NONE, percent, whole } from "../format.js";
+import { card, heading, itemLink, objectiveChoice, stat, table, userLink } from "../parts.js";
 import { choices, requestRefresh } from "../state.js";
 import { titleOf, verdictBadge } from "./incidents.js";
 import { listCards } from "./user.js";
@@ -35,13 +35,19 @@ export const incidentView = {
 
   render({ incident, impact, user }) {
     const { isPending, failure } = ruling.id === incident.id ? ruling : {};
-    const effect = isPending ? "Refitting with your verdict…" : failure ?? EFFECTS[incident.verdict];
+    const effect = isPending
+      ? "Refitting with your verdict…"
+      : (failure ?? EFFECTS[incident.verdict]);
     return [
-      heading([titleOf(incident), " ", verdictBadge(incident)], h("span", { role: "status" }, effect), verdictButtons(incident, isPending)),
+      heading(
+        [titleOf(incident), " ", verdictBadge(incident)],
+        h("span", { role: "status" }, effect),
+        verdictButtons(incident, isPending),
+      ),
+      facts(incident),
       h("div.grid.wide-left", pictureCard(incident.chart), evidenceCard(incident)),
       impact && impactCard(impact),
       user && listCards(user),
-      accountsCard(incident),
     ];
   },
 };
@@ -49,9 +55,18 @@ export const incidentView = {
 function verdictButtons(incident, isPending) {
   const button = (verdict, text, tone) => {
     const onclick = () => isPending || rule(incident.id, verdict);
-    return h(`button.${tone}`, { onclick, "aria-pressed": incident.verdict === verdict, "aria-disabled": isPending }, text);
+    return h(
+      `button.${tone}`,
+      { onclick, "aria-pressed": incident.verdict === verdict, "aria-disabled": isPending },
+      text,
+    );
   };
-  return h("div.row.verdicts", { role: "group", "aria-label": "Verdict" }, button("fraud", "This is fraud", "danger"), button("genuine", "This is genuine", "defended"));
+  return h(
+    "div.row.verdicts",
+    { role: "group", "aria-label": "Verdict" },
+    button("fraud", "This is fraud", "danger"),
+    button("genuine", "This is genuine", "defended"),
+  );
 }
 
 async function rule(id, verdict) {
@@ -68,38 +83,76 @@ async function rule(id, verdict) {
 
 function pictureCard({ title, axis, x, incident, others }) {
   const places = axis === "time" ? x.map(date) : x;
-  const traces = [bars("Others", "faint", places, others), bars("In this incident", "danger", places, incident)];
+  const traces = [
+    bars("Others", "faint", places, others),
+    bars("In this incident", "danger", places, incident),
+  ];
   const figure = { traces, x: axis === "time" ? TIME_AXIS : { type: "linear" } };
-  return card({ title }, chart(title, figure, "tall"), legend(["In this incident", "danger"], ["Others", "faint"]));
+  return card(
+    { title },
+    chart(title, figure, "tall"),
+    legend(["In this incident", "danger"], ["Others", "faint"]),
+  );
 }
 
-function evidenceCard({ evidence, started, ended, found_at }) {
-  const span = started == null ? "" : `Began ${moment(started)} and lasted ${duration(Math.max(1, ended - started))}. `;
-  const words = { title: "What happened", about: `${span}Found ${moment(found_at)}.` };
-  return card(words, h("ul.evidence", evidence.map((sentence) => h("li", sentence))));
+function facts({ kind, accounts, items, rows, started, ended, found_at }) {
+  const lasted = started == null ? NONE : duration(Math.max(1, ended - started));
+  return h(
+    "div.grid.quarters",
+    stat("Accounts", whole(accounts), `with ${whole(rows)} ratings or events in it`),
+    stat("Items", whole(items), kind === "hijack" ? "rated in the run" : "aimed at"),
+    stat(
+      "Lasted",
+      lasted,
+      started == null ? "its feedback has no times" : `from ${moment(started)}`,
+    ),
+    stat("Found", moment(found_at), "by the scan of a refit"),
+  );
+}
+
+function evidenceCard({ evidence, user_ids, accounts }) {
+  const unnamed = accounts - user_ids.length;
+  const inOrder = user_ids.toSorted(new Intl.Collator([], { numeric: true }).compare);
+  return card(
+    { title: "What happened" },
+    h(
+      "ul.evidence",
+      evidence.map((sentence) => h("li", sentence)),
+    ),
+    h("h3", "By which accounts"),
+    h(
+      "div.row.accounts",
+      inOrder.map((id) => userLink(id, "a.chip")),
+      unnamed > 0 && h("span.muted", `and ${whole(unnamed)} more`),
+    ),
+  );
 }
 
 function impactCard({ panel, targets }) {
   const words = {
     title: "What it would have done to the rankings",
-    about: `Each figure is as served → as the undefended model has it, which believes all feedback, this incident’s included. Top-10 lists are those of ${count(panel, "other user")}, drawn at random.`,
+    about: `As served → under the undefended model, which believes all feedback. The top-10 lists are those of ${count(panel, "other user")}, drawn at random.`,
     controls: objectiveChoice(),
   };
-  const compare = (show) => ({ defended, undefended }) => {
-    const [served, otherwise] = [show(defended), show(undefended)];
-    return [served, h("span.muted", " → "), h(served === otherwise ? "span" : "span.shift.undefended", otherwise)];
-  };
+  const compare =
+    (show) =>
+    ({ defended, undefended }) => {
+      const [served, otherwise] = [show(defended), show(undefended)];
+      return [
+        served,
+        h("span.muted", " → "),
+        h(served === otherwise ? "span" : "span.shift.undefended", otherwise),
+      ];
+    };
   const columns = [
     ["Target", itemLink],
     ["Predicted rating", compare(({ predicted }) => decimal(predicted)), "number"],
-    ["Place for a new user", compare(({ place }) => (place ? `#${whole(place)}` : "unlisted")), "number.optional"],
+    [
+      "Place for a new user",
+      compare(({ place }) => (place ? `#${whole(place)}` : "unlisted")),
+      "number.optional",
+    ],
     ["In top-10 lists", compare(({ lists }) => percent(lists / panel, 0)), "number"],
   ];
   return card(words, table("Targets", columns, targets));
-}
-
-function accountsCard({ user_ids, accounts }) {
-  const unnamed = accounts - user_ids.length;
-  const chips = user_ids.map((id) => userLink(id, "a.chip"));
-  return card({ title: count(accounts, "account") }, h("div.row", chips, unnamed > 0 && h("span.muted", `and ${whole(unnamed)} more`)));
 }

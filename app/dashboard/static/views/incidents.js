@@ -6,7 +6,11 @@ import { count, moment, whole } from "../format.js";
 import { address, badge, card, empty, heading, nameOf, shortened, table } from "../parts.js";
 
 const KINDS = { push: "Push campaign", bury: "Bury campaign", hijack: "Hijacked account" };
-const VERDICTS = { null: ["Open", "undefended"], fraud: ["Fraud", "danger"], genuine: ["Genuine", "defended"] };
+const VERDICTS = {
+  null: ["Open", "undefended"],
+  fraud: ["Fraud", "danger"],
+  genuine: ["Genuine", "defended"],
+};
 const LATEST_SHOWN = 4;
 
 export const titleOf = (incident) => `${KINDS[incident.kind]} #${incident.id}`;
@@ -18,8 +22,13 @@ export function subjectOf({ kind, targets, items, user_ids }) {
   return items > targets.length ? `${names} and ${whole(items - targets.length)} more` : names;
 }
 
-const incidentLink = (incident) => h("a", { href: address("incidents", incident.id) }, titleOf(incident));
-const noIncidents = () => empty("No incidents", "Every refit scans for campaigns and hijacked accounts. What it finds shows here, and is already left out of the lists.");
+const incidentLink = (incident) =>
+  h("a", { href: address("incidents", incident.id) }, titleOf(incident));
+const noIncidents = () =>
+  empty(
+    "No incidents",
+    "Every refit scans for campaigns and hijacked accounts. What it finds shows here, and is already left out of the lists.",
+  );
 
 export const incidentsView = {
   load: (before) => get("incidents", { before }),
@@ -34,7 +43,10 @@ export const incidentsView = {
       ["Verdict", verdictBadge, "number"],
     ];
     return [
-      heading("Incidents", "Campaigns and hijacks, newest first. An open incident counts as fraud until you rule otherwise."),
+      heading(
+        "Incidents",
+        "Campaigns and hijacks, newest first. An open incident counts as fraud until you rule otherwise.",
+      ),
       card(
         {},
         incidents.length ? table("Incidents", columns, incidents) : noIncidents(),
@@ -46,8 +58,16 @@ export const incidentsView = {
 
 export function latestIncidentsCard({ incidents }) {
   const entry = (incident) => {
-    const who = incident.kind === "hijack" ? count(incident.rows, "rating") : count(incident.accounts, "account");
-    return h("li", incidentLink(incident), verdictBadge(incident), h("small", `${who} · ${subjectOf(incident)}`));
+    const who =
+      incident.kind === "hijack"
+        ? count(incident.rows, "rating")
+        : count(incident.accounts, "account");
+    return h(
+      "li",
+      incidentLink(incident),
+      verdictBadge(incident),
+      h("small", `${who} · ${subjectOf(incident)}`),
+    );
   };
   return card(
     { title: "Latest incidents", controls: h("a.muted", { href: "#/incidents" }, "See all") },

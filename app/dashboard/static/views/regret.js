@@ -10,44 +10,70 @@ const MODELS = [
   ["TrueTaste", "regret", "defended"],
   ["Undefended", "undefended_regret", "undefended"],
 ];
-/** Incidents closer than this share of the axis share one mark. */
-const MARK_SPACING = 0.03;
+/** Incidents closer than about this share one mark, so that labels never overlap. */
+const MARK_SPACING_PX = 48;
 const NAMED_IN_A_MARK = 5;
+/** The axis reaches this share of the rating scale a list, so that noise looks like no climb. */
+const LEAST_HEIGHT = 0.01;
 
-export function regretCard({ series, incidents, holdout, demo }) {
+export function regretCard({ series, scale, incidents, holdout, demo }) {
   const words = {
     title: ["Cumulative regret ", badge("estimate", "neutral")],
-    about: "Rating lost against the best choice, judged in hindsight by each user’s robust model. Lower is better.",
+    about:
+      "Rating lost against the best choice; lower is better. The robust model is the judge, so it sees few of its own errors.",
   };
   const lists = sum(series.lists);
   if (!lists) {
-    const help = ["Each list from ", h("code", "/v1/recommendations"), " is judged a second after it is served. To see a shop under attack, run ", h("code", "truetaste demo"), "."];
+    const help = [
+      "Each list from ",
+      h("code", "/v1/recommendations"),
+      " is judged a second after it is served. To see a shop under attack, run ",
+      h("code", "truetaste demo"),
+      ".",
+    ];
     return card(words, empty("No lists served in this period", help));
   }
   // Held-out users' lists are served but not judged.
-  const judged = lists * (1 - (holdout?.holdout_lists / (holdout?.holdout_lists + holdout?.defended_lists) || 0));
+  const judged =
+    lists *
+    (1 - (holdout?.holdout_lists / (holdout?.holdout_lists + holdout?.defended_lists) || 0));
   const figures = MODELS.map(([name, metric, tone]) => {
     const total = sum(series[metric]);
-    const note = demo ? `true regret: ${amount(sum(demo.truth[metric]))}` : `${decimal(total / judged, 3)} a list`;
+    const note = demo
+      ? `true regret: ${amount(sum(demo.truth[metric]))}`
+      : `${decimal(total / judged, 3)} a list`;
     return stat(`${name}, estimated`, amount(total), note, tone);
   });
   const curves = (source, kind, style) =>
-    MODELS.map(([name, metric, tone]) => line(`${name}, ${kind}`, tone, source.times.map(date), cumulative(source[metric]), style));
-  const traces = [...curves(series, "estimated", { filled: true }), ...(demo ? curves(demo.truth, "true", { dash: "2px,3px" }) : [])];
+    MODELS.map(([name, metric, tone]) =>
+      line(`${name}, ${kind}`, tone, source.times.map(date), cumulative(source[metric]), style),
+    );
+  const traces = [
+    ...curves(series, "estimated", { filled: true }),
+    ...(demo ? curves(demo.truth, "true", { dash: "2px,3px" }) : []),
+  ];
   const highest = Math.max(...traces.flatMap((trace) => trace.y));
   const [first, last] = [series.times[0], series.times.at(-1) + series.width];
-  const marks = marksOf(incidents, first, last);
+  const spacing = (MARK_SPACING_PX / Math.min(innerWidth, 800)) * (last - first);
+  const marks = marksOf(incidents, first, last, spacing);
   const figure = {
     traces: [...traces, markTrace(marks)],
     x: { ...TIME_AXIS, range: [date(first), date(last)] },
-    // A floor under the scale, so that rounding noise on a quiet site does not look like a climb.
-    y: { range: [0, Math.max(1.08 * highest, 0.02 * judged)] },
-    layout: { shapes: marks.map(markLine) },
+    y: { range: [0, Math.max(1.08 * highest, LEAST_HEIGHT * (scale[1] - scale[0]) * judged)] },
+    layout: { shapes: marks.map((mark) => markLine(mark, mark.time < last - spacing)) },
   };
   const totals = MODELS.map(([name, metric]) => `${name} ${amount(sum(series[metric]))}`);
   return card(
     words,
-    h("div.figures", figures, stat("Exploration, estimated", amount(sum(series.exploration_cost)), "part of TrueTaste’s regret")),
+    h(
+      "div.figures",
+      figures,
+      stat(
+        "Exploration, estimated",
+        amount(sum(series.exploration_cost)),
+        "part of TrueTaste’s regret",
+      ),
+    ),
     chart(`Cumulative estimated regret: ${totals.join(", ")}`, figure, "tall"),
     legend(
       ...MODELS.map(([name, , tone]) => [`${name}, estimated`, tone, "solid"]),
@@ -57,19 +83,20 @@ export function regretCard({ series, incidents, holdout, demo }) {
   );
 }
 
-function marksOf(incidents, first, last) {
+function marksOf(incidents, first, last, spacing) {
   const marks = [];
   for (const incident of incidents.toSorted((one, other) => one.found_at - other.found_at)) {
     if (incident.found_at < first || incident.verdict === "genuine") continue;
     const time = Math.min(incident.found_at, last);
-    if (time - marks.at(-1)?.time < MARK_SPACING * (last - first)) marks.at(-1).incidents.push(incident);
+    if (time - marks.at(-1)?.time < spacing) marks.at(-1).incidents.push(incident);
     else marks.push({ time, incidents: [incident] });
   }
   return marks;
 }
 
 function markTrace(marks) {
-  const describe = (incident) => plain(`${titleOf(incident)}: ${shortened(subjectOf(incident), 50)}`);
+  const describe = (incident) =>
+    plain(`${titleOf(incident)}: ${shortened(subjectOf(incident), 50)}`);
   return {
     type: "scatter",
     mode: "markers",
@@ -78,12 +105,17 @@ function markTrace(marks) {
     text: marks.map((mark) => mark.incidents.slice(0, NAMED_IN_A_MARK).map(describe).join("<br>")),
     hovertemplate: "%{text}<extra></extra>",
     cliponaxis: false,
-    marker: { symbol: "diamond", size: 10, color: colour("danger"), line: { color: colour("surface"), width: 1.5 } },
+    marker: {
+      symbol: "diamond",
+      size: 10,
+      color: colour("danger"),
+      line: { color: colour("surface"), width: 1.5 },
+    },
   };
 }
 
-function markLine({ time, incidents }) {
-  const kinds = [...new Set(incidents.map((incident) => incident.kind))].join(", ");
+function markLine({ time, incidents }, hasRoom) {
+  const kinds = [...new Set(incidents.map((incident) => incident.kind))].join("<br>");
   return {
     type: "line",
     layer: "below",
@@ -93,6 +125,14 @@ function markLine({ time, incidents }) {
     y0: 0,
     y1: 1,
     line: { color: colour("danger", 0.3), width: 1 },
-    label: { text: kinds, textposition: "end", xanchor: "right", yanchor: "bottom", textangle: -90, font: { color: colour("danger") } },
+    label: {
+      text: hasRoom ? kinds : "",
+      textposition: "end",
+      xanchor: "left",
+      yanchor: "top",
+      textangle: 0,
+      padding: 4,
+      font: { color: colour("danger") },
+    },
   };
 }

@@ -4,7 +4,19 @@ import { get } from "../api.js";
 import { chart, colour, legend, plain, scaleAxis, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
 import { count, date, decimal, moment, percent, rating, signed, whole } from "../format.js";
-import { badge, card, empty, heading, itemLink, nameOf, objectiveChoice, shortened, stat, table } from "../parts.js";
+import {
+  badge,
+  card,
+  choice,
+  empty,
+  heading,
+  itemLink,
+  nameOf,
+  objectiveChoice,
+  shortened,
+  stat,
+  table,
+} from "../parts.js";
 import { choices } from "../state.js";
 
 const REASONS = {
@@ -21,13 +33,21 @@ export const userView = {
 
   render(user) {
     return [
-      heading(h("bdi", user.user_id), "Looking at a user serves and logs no list."),
+      heading(
+        h("bdi", user.user_id),
+        "What the service has learnt of this user. Looking here serves and logs no list.",
+      ),
       h(
         "div.grid.quarters",
-        stat("Ratings", whole(user.ratings)),
-        stat("Events", whole(user.events)),
-        stat("Distrusted", whole(user.distrusted), null, user.distrusted ? "danger" : ""),
-        stat("Trust in the account", percent(user.trust, 0)),
+        stat("Ratings", whole(user.ratings), "one for each item rated"),
+        stat("Events", whole(user.events), "views, clicks, purchases and the like"),
+        stat(
+          "Distrusted",
+          whole(user.distrusted),
+          "kept on record, but not learnt from",
+          user.distrusted ? "danger" : "",
+        ),
+        stat("Trust in the account", percent(user.trust, 0), "how far it may affect other people"),
       ),
       historyCard(user),
       listCards(user),
@@ -38,32 +58,56 @@ export const userView = {
 
 function historyCard({ history, scale, ratings }) {
   const title = "Ratings over time";
-  if (!history.length) return card({ title }, empty("No ratings", "This user’s list rests on their events, if they have any."));
+  if (!history.length)
+    return card(
+      { title },
+      empty("No ratings", "This user’s list rests on their events, if they have any."),
+    );
   const isTimed = history.every((row) => row.time != null);
-  const rows = history.map((row, at) => ({ ...row, place: isTimed ? date(row.time) : at + 1 }));
+  const byTime = isTimed && choices.spacing === "time";
+  const rows = history.map((row, at) => ({ ...row, place: byTime ? date(row.time) : at + 1 }));
   const points = (tone, symbol, chosen) => ({
     type: "scatter",
     mode: "markers",
     x: chosen.map((row) => row.place),
     y: chosen.map((row) => Math.min(Math.max(row.rating, scale[0]), scale[1])),
-    text: chosen.map((row) => `<b>${plain(shortened(nameOf(row), 50))}</b><br>${rating(row.rating)} · ${REASONS[row.reason] ?? "Trusted"}`),
+    text: chosen.map(
+      (row) =>
+        `${plain(shortened(nameOf(row), 50))}<br>${rating(row.rating)} · ${REASONS[row.reason] ?? "Trusted"}`,
+    ),
     hovertemplate: "%{text}<extra></extra>",
     marker: { color: colour(tone, 0.75), size: 9, symbol },
   });
   const distrusted = rows.filter((row) => row.reason);
   const figure = {
-    traces: [points("defended", "circle", rows.filter((row) => !row.reason)), points("danger", "diamond", distrusted)],
-    x: isTimed ? TIME_AXIS : { type: "linear" },
+    traces: [
+      points(
+        "defended",
+        "circle",
+        rows.filter((row) => !row.reason),
+      ),
+      points("danger", "diamond", distrusted),
+    ],
+    x: byTime ? TIME_AXIS : { type: "linear" },
     y: scaleAxis(scale),
     layout: { hovermode: "closest" },
   };
+  const controls =
+    isTimed &&
+    choice("spacing", "Spacing", [
+      ["time", "By time"],
+      ["order", "In order"],
+    ]);
   const notes = [
     ratings > history.length && `The newest ${whole(history.length)}.`,
     !isTimed && "Some came without a time, so they are numbered in order.",
   ];
   return card(
-    { title, about: notes.filter(Boolean).join(" ") || null },
-    chart(`${count(history.length, "rating")} over time, ${distrusted.length} of them distrusted`, figure),
+    { title, about: notes.filter(Boolean).join(" ") || null, controls },
+    chart(
+      `${count(history.length, "rating")} over time, ${distrusted.length} of them distrusted`,
+      figure,
+    ),
     legend(["Trusted", "defended"], ["Distrusted", "danger", "diamond"]),
   );
 }
@@ -73,7 +117,10 @@ export function listCards({ defended, undefended }) {
     if (!items.length) return empty("Nothing to list", "This user has seen every available item.");
     const isShared = (item) => others.some((other) => other.item_id === item.item_id);
     const columns = [
-      ["Item", (item) => [itemLink(item), " ", !isShared(item) && badge(note, tone), because(item)]],
+      [
+        "Item",
+        (item) => [itemLink(item), " ", !isShared(item) && badge(note, tone), because(item)],
+      ],
       ["Predicted", (item) => decimal(item.predicted_rating), "number"],
     ];
     return table(label, columns, items);
@@ -82,7 +129,11 @@ export function listCards({ defended, undefended }) {
   return h(
     "div.grid.wide-left",
     card(
-      { title: ours, about: "Their list now, and the feedback that most lifts each item.", controls: objectiveChoice() },
+      {
+        title: ours,
+        about: "Their list now, and the feedback that most lifts each item.",
+        controls: objectiveChoice(),
+      },
       list(ours, defended, undefended, "only here", "defended"),
     ),
     card(
@@ -96,7 +147,12 @@ function because(item) {
   if (!item.because) return h("small", item.item_id);
   const cause = (each, at) => [
     at ? ", " : "Because of ",
-    h("span", { title: `Adds ${signed(each.contribution, 2)}` }, itemLink(each), each.rating != null && ` (${rating(each.rating)})`),
+    h(
+      "span",
+      { title: `Adds ${signed(each.contribution, 2)}` },
+      itemLink(each),
+      each.rating != null && ` (${rating(each.rating)})`,
+    ),
   ];
   return h("small", item.because.length ? item.because.map(cause) : "Liked by people in general");
 }
@@ -106,7 +162,14 @@ function ratingsCard({ history }) {
     ["Item", (row) => [itemLink(row), row.explanation && h("small", row.explanation)]],
     ["When", (row) => moment(row.time), "number.optional"],
     ["Rating", (row) => rating(row.rating), "number"],
-    ["Label", (row) => (row.reason ? badge(REASONS[row.reason], "danger") : badge("Trusted", "defended")), "number"],
+    [
+      "Label",
+      (row) => (row.reason ? badge(REASONS[row.reason], "danger") : badge("Trusted", "defended")),
+      "number",
+    ],
   ];
-  return card({ title: "Ratings", about: "Newest first. A distrusted rating says why." }, table("Ratings", columns, history.toReversed()));
+  return card(
+    { title: "Ratings", about: "Newest first. A distrusted rating says why." },
+    h("div.long", table("Ratings", columns, history.toReversed())),
+  );
 }
