@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.model.rows import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.regression.factorization import Grouping
 
@@ -40,11 +41,6 @@ class Trails(NamedTuple):
     def sizes(self, n_items: int) -> NDArray[np.float32]:
         """Each item's weighted count."""
         return np.bincount(self.items, self.strengths**2, n_items).astype(np.float32)
-
-
-def run_starts(users: NDArray) -> NDArray[np.int64]:
-    """Where each run of equal keys starts, and where the last one ends."""
-    return np.flatnonzero(np.diff(users, prepend=-1, append=-2))
 
 
 def shared_audiences(trails: Trails, sizes: Matrix) -> tuple[Matrix, Matrix]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import ItemFacts
+from truetaste.fraud.standing import find
 from truetaste.model.spectral import Matrix, leading_directions, unit_rows
 
 TOPICS = 32
@@ -49,17 +50,21 @@ class Content(NamedTuple):
     term_topics: Matrix
     projection: Matrix
     """From a caller's vector to the one that the model uses."""
+    largest_entry: float
+    """Of a caller's vector. Past it an entry is clipped, so that scores stay finite."""
 
     def describe(self, items: Sequence[ItemFacts]) -> Description:
-        return self._describe(*_count_terms(items), _stack_vectors(items, len(self.projection)))
+        vectors = _stack_vectors(items, len(self.projection))
+        return self._describe(*_count_terms(items), vectors)
 
     def _describe(self, counts: sparse.csr_array, terms: NDArray, vectors: Matrix) -> Description:
-        _, here, known = np.intersect1d(terms, self.terms, assume_unique=True, return_indices=True)
-        topics = counts[:, here] @ self.term_topics[known]
+        places, known = find(self.terms, terms)
+        topics = counts[:, known] @ self.term_topics[places[known]]
         # Items with no known term still resemble each other through the terms that they share.
         strange = ~topics.any(axis=1)
         if strange.any():
             topics[strange] = counts[strange] @ _random_topics(terms)
+        vectors = vectors.clip(-self.largest_entry, self.largest_entry)
         return Description(unit_rows(topics), vectors @ self.projection)
 
 
@@ -76,7 +81,7 @@ def fit_content(items: Sequence[ItemFacts]) -> tuple[Content, Description]:
     )
     length = next((len(item.vector) for item in items if item.vector is not None), 0)
     vectors = _stack_vectors(items, length)
-    content = Content(terms[shared], directions * np.sqrt(rarity)[:, None], _projection(vectors))
+    content = Content(terms[shared], directions * np.sqrt(rarity)[:, None], *_projection(vectors))
     return content, content._describe(counts, terms, vectors)
 
 
@@ -115,14 +120,16 @@ def _stack_vectors(items: Sequence[ItemFacts], length: int) -> Matrix:
     return vectors
 
 
-def _projection(vectors: Matrix) -> Matrix:
+def _projection(vectors: Matrix) -> tuple[Matrix, float]:
     """Keep the vectors as they are, unless they are too long or far from length 1."""
-    length, largest = vectors.shape[1], float(np.abs(vectors).max(initial=0))
-    shrink = np.float32(1 if largest < 1e-30 or 0.01 < largest < 100 else 1 / largest)
+    length, peaks = vectors.shape[1], np.abs(vectors).max(axis=1, initial=0)
+    peaks = peaks[peaks > 1e-30]
+    usual = float(np.quantile(peaks, 0.5, method="lower")) if len(peaks) else 1.0
+    shrink, largest = np.float32(1 if 0.01 < usual < 100 else 1 / usual), min(100 * usual, 3e38)
     if length <= LONGEST_VECTOR:
-        return np.eye(length, dtype=np.float32) * shrink
-    shrunk = vectors * shrink
+        return np.eye(length, dtype=np.float32) * shrink, largest
+    shrunk = vectors.clip(-largest, largest) * shrink
     _, directions = leading_directions(
         lambda basis: shrunk.T @ (shrunk @ basis), length, LONGEST_VECTOR
     )
-    return directions * shrink
+    return directions * shrink, largest

@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import Feedback
-from truetaste.model.audiences import run_starts
+from truetaste.model.rows import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.regression.alternation import alternate
 from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
 
-FACTORS = 12
+FEWEST_FACTORS, MOST_FACTORS = 12, 22
+RATINGS_A_PARAMETER = 4
+"""Past the fewest, factors are added only while each parameter has this many ratings."""
+
 ROUNDS = 8
 
 DOUBT = 0.8
@@ -164,12 +167,15 @@ def believing_all(ratings: Ratings, fit: Fit) -> Fit:
 
 def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) -> Fit:
     """Priors that share the variance out evenly, and items from a spectral guess."""
-    width, noise = columns + FACTORS + 1, 0.6
+    owners = ratings.n_users + np.count_nonzero(np.diff(ratings.by_item.starts))
+    supported = len(ratings.values) // (owners * RATINGS_A_PARAMETER)
+    rank = int(np.clip(supported, FEWEST_FACTORS, MOST_FACTORS))
+    width, noise = columns + rank + 1, 0.6
     coefficients = np.zeros((features.shape[1], width), np.float32)
     coefficients[:columns, :columns] = np.eye(columns)
     means = features @ coefficients
-    means[:, columns:-1], means[:, -1] = _guess_items(ratings, influence)
-    item_variances = np.r_[np.zeros(columns), np.full(FACTORS, 0.01), 0.2].astype(np.float32)
+    means[:, columns:-1], means[:, -1] = _guess_items(ratings, influence, rank)
+    item_variances = np.r_[np.zeros(columns), np.full(rank, 0.01), 0.2].astype(np.float32)
     items = Side(Factors.exact(means), features, coefficients, item_variances)
 
     length = max(float((means[:, 1:columns] ** 2).sum(axis=1).mean()), 1e-6)
@@ -177,12 +183,12 @@ def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) 
         Factors.exact(np.zeros((ratings.n_users, width), np.float32)),
         np.ones((ratings.n_users, 1), np.float32),
         np.eye(1, width, width - 1, dtype=np.float32),
-        np.r_[0.2, np.full(columns - 1, 0.2 / length), np.ones(FACTORS), 0].astype(np.float32),
+        np.r_[0.2, np.full(columns - 1, 0.2 / length), np.ones(rank), 0].astype(np.float32),
     )
     return Fit(users, items, noise, np.full(ratings.n_users, noise, np.float32), ratings.values, 0)
 
 
-def _guess_items(ratings: Ratings, influence: Matrix) -> tuple[Matrix, NDArray]:
+def _guess_items(ratings: Ratings, influence: Matrix, rank: int) -> tuple[Matrix, NDArray]:
     """Factors from the leading directions of what plain biases leave, and those biases."""
     shape = ratings.n_users, len(ratings.by_item.starts) - 1
     residuals = ratings.values * influence
@@ -194,7 +200,7 @@ def _guess_items(ratings: Ratings, influence: Matrix) -> tuple[Matrix, NDArray]:
     residuals /= np.sqrt(counts + 20)[ratings.users]
     matrix = sparse.csr_array((residuals, ratings.items, ratings.by_user.starts), shape)
     _, directions = leading_directions(
-        lambda basis: matrix.T @ (matrix @ basis), shape[1], FACTORS, rounds=3
+        lambda basis: matrix.T @ (matrix @ basis), shape[1], rank, rounds=3
     )
     typical = np.sqrt(np.diff(ratings.by_item.starts) @ directions**2 / len(residuals))
     return 0.15 * np.tanh(directions / np.maximum(typical, 1e-9)), offsets

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import RATING, Feedback
-from truetaste.model.audiences import Trails, followers, run_starts, shared_audiences
+from truetaste.model.audiences import Trails, followers, shared_audiences
 from truetaste.model.content import Description
 from truetaste.model.interest import (
     PULLS,
@@ -19,6 +19,7 @@ from truetaste.model.interest import (
     encode,
     weigh_rows,
 )
+from truetaste.model.rows import run_starts, select
 from truetaste.model.scale import Scale
 from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.spectral import Matrix, unit_rows
@@ -65,7 +66,7 @@ class Engagements(NamedTuple):
 
     @classmethod
     def of(cls, rows: Feedback, influence: NDArray, scale: Scale) -> Self:
-        rows, influence = rows[influence > 0], influence[influence > 0]
+        rows, influence = select(rows, influence > 0), influence[influence > 0]
         codes = encode(rows["kind"], rows["value"], scale.low, scale.high)
         pulls = PULLS[codes]
         strengths = np.where(rows["kind"] == RATING, 0.6 + 0.4 * pulls, pulls.clip(0)) * influence

@@ -1,12 +1,13 @@
 """Learn the item side of liking, and state it in the users' own units."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback
-from truetaste.model.audiences import run_starts
 from truetaste.model.content import Description
 from truetaste.model.factors import Fit, Ratings, believing_all, factorise
 from truetaste.model.liking import Liking
+from truetaste.model.rows import run_starts, select
 from truetaste.model.scale import Scale
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.prior import POPULATION, default_prior
@@ -33,7 +34,7 @@ def fit_liking(
     items' prior, which are zero for an item without feedback.
     """
     known = description.features()
-    trusted, influence = rows.compress(influence > 0), influence[influence > 0]
+    trusted, influence = select(rows, influence > 0), influence[influence > 0]
     people = len(run_starts(trusted["user"])) - 1
     if people < POPULATION or np.ptp(trusted["value"]) < 1e-6 * (scale.high - scale.low):
         liking = _unfitted(known, columns, scale)
@@ -44,26 +45,21 @@ def fit_liking(
     span = (scale.high - scale.low) / spread if robust else np.inf
     novelty = NOVELTY_WITH_VECTORS if description.vectors.size else 1.0
     fit = factorise(ratings, influence, np.hstack([known, audience]), columns, span, novelty)
-    explained = fit.items.posterior.means.var(axis=0) * fit.users.variances
-    kept = [
-        *range(columns),
-        *columns + np.flatnonzero(explained[columns:] > WEAKEST_FACTOR * fit.noise),
-    ]
+    basis, taste_mean, taste_variance = _independent_basis(fit, columns)
 
     def in_own_units(fit: Fit) -> Liking:
-        items = fit.items
-        mean = fit.users.coefficients[0].astype(float) * spread
-        variance = fit.users.variances.astype(float) * spread**2
-        exposure = mean**2 + variance
-        from_facts = items.coefficients[: known.shape[1]].take([*kept, -1], axis=1)
+        items, users = fit.items, fit.users
+        exposure = (users.coefficients[0] ** 2 + users.variances).astype(float) * spread**2
+        from_facts = items.coefficients[: known.shape[1]]
+        from_facts = np.column_stack([from_facts[:, :-1] @ basis, from_facts[:, -1]])
         from_facts[:, -1] *= spread
         from_facts[0, -1] += centre
         return Liking(
-            vectors=items.posterior.means.take(kept, axis=1),
+            vectors=items.posterior.means[:, :-1] @ basis,
             offsets=items.posterior.means[:, -1] * spread + centre,
             variances=(items.posterior.variances @ exposure).astype(np.float32),
-            prior_mean=mean[kept],
-            prior_variance=variance[kept],
+            prior_mean=taste_mean * spread,
+            prior_variance=taste_variance * spread**2,
             noise=fit.noise * spread**2,
             people=people,
             from_facts=from_facts,
@@ -77,6 +73,35 @@ def fit_liking(
     if len(trusted) < len(rows):
         ratings = Ratings.of(rows, len(known), centre, spread)
     return liking, in_own_units(believing_all(ratings, fit))
+
+
+def _independent_basis(fit: Fit, columns: int) -> tuple[Matrix, NDArray, NDArray]:
+    """Turn the factors so that a diagonal prior fits the users, and drop the weak ones.
+
+    Returns the map of item vectors, which keeps the facts as they are, and the prior in it.
+    """
+    tastes, doubts = (part[:, :-1] for part in fit.users.posterior)
+    covariance = np.cov(tastes.T, bias=True) + np.diag(doubts.mean(axis=0))
+    facts, factors = slice(columns), slice(columns, None)
+    # With factor tastes = root @ white, the tastes for facts are slopes @ white + a remainder.
+    root = np.linalg.cholesky(covariance[factors, factors])
+    slopes = np.linalg.solve(root, covariance[factors, facts]).T
+    whitening = np.vstack([slopes, root])
+    explained, rotation = np.linalg.eigh(
+        np.cov((fit.items.posterior.means[:, :-1] @ whitening).T, bias=True)
+    )
+    strong = np.flatnonzero(explained > WEAKEST_FACTOR * fit.noise)[::-1]
+    learnt = whitening @ rotation[:, strong]
+    mean = fit.users.coefficients[0, :-1]
+    white_mean = rotation[:, strong].T @ np.linalg.solve(root, mean[factors])
+    remainder = fit.users.variances[facts] * (
+        1 - (learnt[facts] ** 2).sum(axis=1) / covariance.diagonal()[facts]
+    )
+    return (
+        np.hstack([np.eye(len(mean), columns), learnt]).astype(np.float32),
+        np.r_[mean[facts] - learnt[facts] @ white_mean, white_mean],
+        np.r_[remainder, np.ones(len(strong))],
+    )
 
 
 def _unfitted(known: Matrix, columns: int, scale: Scale) -> Liking:

@@ -1,5 +1,6 @@
 """Lists of items for users, and items like a given one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -10,14 +11,16 @@ from numpy.typing import NDArray
 from truetaste.model.exploration import explore, shortlist_size
 from truetaste.model.interest import Recents
 from truetaste.model.model import Model
-from truetaste.model.profile import unpack
+from truetaste.model.profile import Batch, unpack
 from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.selection import take_best
 from truetaste.model.spectral import Matrix
 from truetaste.regression.factorization import dot
 
-BATCH = 256
+BATCH = 64
 """Queries taken at once: each may need a filter as long as the catalogue."""
+
+SHORT_LIST = 16
 
 TRAITS_SHARE = 0.3
 """How much of the similarity of two items comes from their facts, and not their audiences."""
@@ -55,13 +58,20 @@ def rank(
 
     Items that the model does not have yet are passed over, wherever they are named.
     """
-    return [
-        page
-        for first in range(0, len(queries), BATCH)
-        for page in _rank(
-            model, profiles[first : first + BATCH], queries[first : first + BATCH], available
-        )
-    ]
+    if len(available) != model.n_items:
+        raise ValueError(f"available covers {len(available)} items, the model {model.n_items}")
+    # A batch works at the length of its longest list, so long lists are kept apart.
+    by_length = defaultdict(list)
+    for row, query in enumerate(queries):
+        by_length[max(query.n, SHORT_LIST).bit_length()].append(row)
+    pages: dict[int, Page] = {}
+    for alike in by_length.values():
+        for first in range(0, len(alike), BATCH):
+            rows = alike[first : first + BATCH]
+            batch = unpack(model, [profiles[row] for row in rows])
+            answers = _rank(model, batch, [queries[row] for row in rows], available)
+            pages.update(zip(rows, answers, strict=True))
+    return [pages[row] for row in range(len(queries))]
 
 
 def similar(model: Model, item: int, n: int, available: NDArray[np.bool_]) -> Page:
@@ -81,14 +91,8 @@ def similar(model: Model, item: int, n: int, available: NDArray[np.bool_]) -> Pa
 
 
 def _rank(
-    model: Model,
-    profiles: Sequence[bytes | None],
-    queries: Sequence[Query],
-    available: NDArray[np.bool_],
+    model: Model, batch: Batch, queries: Sequence[Query], available: NDArray[np.bool_]
 ) -> list[Page]:
-    if len(available) != model.n_items:
-        raise ValueError(f"available covers {len(available)} items, the model {model.n_items}")
-    batch = unpack(model, profiles)
     recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
     blend = np.array([query.objective == "blend" for query in queries])
     longest = min(max([query.n for query in queries]), model.n_items)

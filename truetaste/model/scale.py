@@ -43,7 +43,7 @@ def learn_scale(ratings: NDArray[np.float64], given: tuple[float, float] | None 
         low, high = min(low, STARS[0]), STARS[1]
     elif low > STARS[0] and len(bulk) < FEW_RATINGS:
         low = STARS[0]
-    elif low == high:
+    elif high - low < 1e-9 * max(abs(high), 1.0):
         low, high = min(low, 0.0), max(high, 1.0)
     reach = _reach(low, high, len(bulk))
     step = _step(bulk)

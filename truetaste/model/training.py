@@ -7,12 +7,12 @@ import numpy as np
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason
 from truetaste.fraud import Findings, Incident, Standing, scan
 from truetaste.fraud.standing import GENUINE
-from truetaste.model.audiences import run_starts
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
 from truetaste.model.interest_training import fit_interest
 from truetaste.model.liking_training import fit_liking
 from truetaste.model.model import Halves, Model
+from truetaste.model.rows import run_starts, select
 from truetaste.model.scale import Scale, learn_scale
 from truetaste.model.taste.prior import POPULATION
 
@@ -34,7 +34,7 @@ def train(
     """
     is_rating = feedback["kind"] == RATING
     scale = learn_scale(feedback["value"][is_rating], config.rating_scale)
-    feedback = feedback[~is_rating | scale.admits(feedback["value"])]
+    feedback = select(feedback, ~is_rating | scale.admits(feedback["value"]))
     influence, standing, incidents = (
         _judge(feedback, scale, known)
         if defended
@@ -51,7 +51,13 @@ def train(
     support = np.bincount(feedback["item"], influence, n_items).astype(np.float32)
     audience = np.column_stack([np.log1p(support), interest.sources]) * (support > 0)[:, None]
     liking, shadow_liking = fit_liking(
-        feedback[is_rating], influence[is_rating], description, columns, audience, scale, defended
+        select(feedback, is_rating),
+        influence[is_rating],
+        description,
+        columns,
+        audience,
+        scale,
+        defended,
     )
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
     return Model(config, scale, standing, content, support > 0, liking, interest, shadow), incidents
