@@ -10,7 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import UNTIMED
 from truetaste.fraud.crowds import COHORT_EXCESS, CONVICTION, MOST_TIGHTNESS, Crowd
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.ledger import Ledger, Rows, run_edges
+from truetaste.fraud.membership import choose_members, choose_targets
 
 MOST_LINKED_CROWDS = 64
 """An account links its most suspect crowds only, which keeps the cost of linking linear."""
@@ -34,7 +35,7 @@ class Campaign(NamedTuple):
 
 
 class Charges(NamedTuple):
-    """The campaigns, and for each row from 0 to 1 how near its crowd came to being one."""
+    """The campaigns, strongest first, and for each row from 0 to 1 how near its crowd came to being one."""
 
     campaigns: list[Campaign]
     doubt: NDArray[np.float64]
@@ -62,12 +63,14 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
 
     convicted = np.flatnonzero(guilty)
     gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
+    order = np.argsort(gang, kind="stable")
     campaigns = []
-    for number in np.unique(gang):
-        group = convicted[gang == number]
-        targets = _targets(ledger, [crowds[index] for index in group])
-        for direction in sorted({crowd.direction for crowd in targets}):
-            members = _members(ledger, [crowd for crowd in targets if crowd.direction == direction])
+    for group in np.split(convicted[order], run_edges(gang[order])[1:])[:-1]:
+        targets = choose_targets(ledger, [crowds[index] for index in group])
+        for direction in dict.fromkeys(crowd.direction for crowd in targets):
+            members = choose_members(
+                ledger, [crowd for crowd in targets if crowd.direction == direction]
+            )
             campaigns.append(Campaign(direction, members, evidence[group].max()))
     return Charges(campaigns, doubts)
 
@@ -133,39 +136,3 @@ def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_ar
     own = np.array([testimony(crowd) for crowd in crowds])
     support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
     return np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
-
-
-def _targets(ledger: Ledger, crowds: Sequence[Crowd]) -> list[Crowd]:
-    """A gang's crowds, strongest first, less those that its filler made in passing.
-
-    The strong crowds say who is in the gang; a weak one is mostly filler and bystanders.
-    """
-    bar = min(crowds[0].excess / 2, 2 * CONVICTION)
-    strong = [crowd for crowd in crowds if crowd.excess >= bar] or [crowds[0]]
-    in_gang = np.zeros(len(ledger.users), bool)
-    for crowd in strong:
-        in_gang[ledger.account[crowd.rows]] = True
-    for crowd in crowds:
-        rows = crowd.rows[in_gang[ledger.account[crowd.rows]]]
-        if crowd.excess < bar and len(rows) >= len(crowds[0].rows) / 2:
-            strong.append(crowd._replace(rows=rows, honest=0.0))
-    return strong
-
-
-def _members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:
-    """The crowds' rows, less the honest votes that such crowds are expected to hold."""
-    accounts, votes = np.unique(
-        ledger.account[np.concatenate([crowd.rows for crowd in crowds])], return_counts=True
-    )
-    # Least likely to be in the gang are those on few of its targets, then the long records.
-    complicity = votes - ledger.sizes[accounts] / (ledger.sizes.max() + 1)
-    members = []
-    for crowd in crowds:
-        position = np.searchsorted(accounts, ledger.account[crowd.rows])
-        spared = min(int(crowd.honest), len(crowd.rows) // 2)
-        typical = np.median(votes[position])
-        if typical >= 3:
-            spared = int((votes[position] <= max(1, typical / 4)).sum())
-            spared = min(spared, round(3 * crowd.honest))
-        members.append(crowd.rows[np.argsort(complicity[position], kind="stable")[spared:]])
-    return np.unique(np.concatenate(members))

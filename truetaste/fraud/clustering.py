@@ -79,7 +79,7 @@ def find_stretches(
                 if inside >= SMALLEST_CROWD:
                     density = _density(left, right, low, start, stop, high)
                     expected = usual * (stop - start)
-                    if density > 3 or inside > expected + 1.5 * math.sqrt(expected):
+                    if density > 4 or inside > expected + 2 * math.sqrt(expected):
                         stretch = found[count]
                         stretch.item, stretch.start, stretch.stop = item, start, stop
                         stretch.extreme, stretch.density = inside, density

@@ -132,17 +132,15 @@ def _along_axis(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
         crowds[list(STRETCH.fields or ())] = buffer[:count]
         crowds["axis"], crowds["test"], crowds["direction"] = index, number, test.direction
         first, last = crowds["start"], crowds["stop"] - 1
-        width = right[last] - left[first]
         elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
-        crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
         if test.belief is not None:
             _weigh_ratings(poll, test.belief, elsewhere, crowds)
         elif axis.accounts is not None:
             accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
+            width = right[last] - left[first]
+            crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
             cohort = right[last] > COHORTS.get(axis.name, np.inf)
             _weigh_clicks(accounts, np.where(cohort, COHORT_DRIFT, DRIFT), crowds)
-        else:
-            crowds["honest"] = 0  # most of the site's traffic in a surge may be the surge
         found.append(crowds)
     crowds = np.concatenate(found)
     crowds["tightness"] = _tightness(poll, crowds)
@@ -155,8 +153,7 @@ def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candid
     moderate_elsewhere = poll.counts[items] - votes - elsewhere
     belief = Belief(prior.extreme[items] + elsewhere, prior.moderate[items] + moderate_elsewhere)
     crowds["excess"] = surprise(belief.loosened(DRIFT), crowds["extreme"], votes)
-    in_step = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
-    crowds["honest"] = np.where(votes > crowds["extreme"], in_step, np.minimum(crowds["honest"], 1))
+    crowds["honest"] = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
 
 
 def _weigh_clicks(accounts: NDArray[np.intp], drift: NDArray, crowds: Candidates) -> None:
@@ -189,8 +186,9 @@ def _best(candidates: Candidates) -> Candidates:
     """Each item and direction's best crowd, and convicted ones elsewhere on the same axis."""
     evidence = candidates["excess"] + candidates["tightness"]
     # Among crowds that are guilty anyway, the cap on tightness would only blur the edges.
-    sharpness = np.where(evidence > CONVICTION - 2, 0.3, 0.01) * candidates["density"]
-    left = candidates[np.argsort(-evidence - sharpness, kind="stable")]
+    fit = 2 * CONVICTION + candidates["excess"] + 0.3 * candidates["density"]
+    merit = np.where(evidence >= CONVICTION, fit, evidence + 0.01 * candidates["density"])
+    left = candidates[np.argsort(-merit, kind="stable")]
     chosen = []
     for _ in range(MOST_WAVES):
         keys = 2 * left["item"] + (left["direction"] > 0)

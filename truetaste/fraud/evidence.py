@@ -44,7 +44,7 @@ def describe(ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows) ->
     """A new incident that holds these rows, with its likeliest target first."""
     items, votes = np.unique(ledger.item[members], return_counts=True)
     # A target is better known by the share of its votes that are in the incident.
-    shares = votes / np.diff(ledger.first_about)[items]
+    shares = votes / (ledger.first_about[items + 1] - ledger.first_about[items])
     times = _known(ledger.time[members])
     if kind == "hijack":
         context = ledger.rows_of(ledger.account[members[:1]])

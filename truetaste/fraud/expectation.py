@@ -4,12 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln, softmax
+from scipy.special import betaln, log_softmax, logsumexp, softmax
 
 GRADES = 21
-TILTS = np.linspace(-16, 16, 33)
-SHAPE_CONCENTRATION = 40.0
-"""The most votes that a prediction from the shape of an item's histogram is worth."""
+TILTS = np.linspace(-5, 5, 31)
+NARROWINGS = (0.0, 0.3, 0.6)
+
+CONTRARIANS = 0.2
+"""The share of votes that take no account of the item: even a masterpiece has its haters."""
+
+CONCENTRATIONS = np.array([10.0, 20.0, 40.0, 80.0])
+
+STUFFED_SHARE = 0.002
+"""The prior share of items that are under attack."""
 
 OPEN_MIND = 0.4
 """Votes of each sort that every belief starts with: without dissent, any share is plausible."""
@@ -47,35 +54,64 @@ def surprise(belief: Belief, extreme: NDArray, votes: NDArray) -> Floats:
     return np.where(extreme > belief.share * votes, factor, np.minimum(factor, 0))
 
 
-def expect_from_moderates(histograms: Floats, is_extreme: NDArray[np.bool_]) -> Belief:
-    """Predict each item's share of extreme grades from its other grades alone.
+class Shapes(NamedTuple):
+    """The histograms that this site's items tend to have, from the worst liked to the best."""
 
-    An item's histogram is modelled as the site's, tilted by exp(t × mark). Stuffing one end
-    leaves the other grades as they were, so they still tell the item's true t.
-    """
-    votes = histograms.sum(axis=1)
-    # Large items count for less than their votes, so that a stuffed one cannot set the norm.
-    site = (histograms / np.sqrt(votes)[:, None]).sum(axis=0) + 0.01
-    marks = np.linspace(0, 1, GRADES)
-    shapes = softmax(np.log(site) + TILTS[:, None] * marks, axis=1)
-    shares = shapes[:, is_extreme].sum(axis=1)
-    moderates = histograms[:, ~is_extreme]
-    fit = moderates @ np.log(shapes[:, ~is_extreme] / (1 - shares[:, None])).T
+    histograms: Floats
+    log_prior: Floats
 
-    posterior = softmax(fit + _tilt_prior(histograms, site / site.sum(), marks), axis=1)
-    share = posterior @ shares
-    variance = np.maximum(posterior @ shares**2 - share**2, 1e-12)
-    worth = np.maximum(share * (1 - share) / variance - 1, 0.01)
-    dissent = moderates.sum(axis=1)
-    belief = Belief(share * worth, (1 - share) * worth).loosened(SHAPE_CONCENTRATION)
-    weight = dissent / (dissent + 2)
-    return Belief(*(weight * side + OPEN_MIND * (1 - weight) for side in belief))
+    @classmethod
+    def of(cls, histograms: Floats) -> "Shapes":
+        """Tilt the site's histogram by exp(t × mark), narrowed as far as fits the items best."""
+        votes = histograms.sum(axis=1)
+        # Large items count for less than their votes, so that a stuffed one cannot set the norm.
+        site = (histograms / np.sqrt(votes)[:, None]).sum(axis=0) + 0.01
+        site /= site.sum()
+        marks = np.linspace(0, 1, GRADES)
+        scores = (marks - site @ marks) / np.sqrt(site @ marks**2 - (site @ marks) ** 2)
+        between = max(np.mean((histograms @ scores / votes) ** 2 - 1 / votes), 0.1)
+
+        def narrowed(narrowing: float) -> Shapes:
+            tilted = np.log(site) - narrowing * scores**2 / 2 + TILTS[:, None] * scores
+            width = np.sqrt(between) * (1 + narrowing) / (1 - CONTRARIANS)
+            return cls(
+                (1 - CONTRARIANS) * softmax(tilted, axis=1) + CONTRARIANS * site,
+                log_softmax(-4 * np.log1p((TILTS / width) ** 2 / 7)),  # Student's t
+            )
+
+        sample = (histograms * np.minimum(30 / votes, 1)[:, None])[:: 1 + len(votes) // 500]
+
+        def fit(shapes: Shapes) -> float:
+            return logsumexp(sample @ np.log(shapes.histograms).T + shapes.log_prior, axis=1).sum()
+
+        return max(map(narrowed, NARROWINGS), key=fit)
+
+    def expect(self, histograms: Floats, is_extreme: NDArray[np.bool_]) -> Belief:
+        """Predict each item's share of extreme grades from its other grades alone.
+
+        Stuffing one end leaves the other grades as they were, so they still tell its true shape.
+        """
+        shares = self.histograms[:, is_extreme].sum(axis=1)
+        moderates = histograms[:, ~is_extreme]
+        fit = moderates @ np.log(self.histograms[:, ~is_extreme] / (1 - shares[:, None])).T
+        posterior = softmax(fit + self.log_prior, axis=1)
+        share = posterior @ shares
+        variance = np.maximum(posterior @ shares**2 - share**2, 1e-12)
+        worth = np.maximum(share * (1 - share) / variance - 1, 0.01)
+        dissent = moderates.sum(axis=1)
+        belief = Belief(share * worth, (1 - share) * worth)
+        belief = belief.loosened(_concentration(belief, histograms.sum(axis=1), dissent))
+        weight = dissent / (dissent + 2)
+        return Belief(*(weight * side + OPEN_MIND * (1 - weight) for side in belief))
 
 
-def _tilt_prior(histograms: Floats, site: Floats, marks: Floats) -> Floats:
-    """A log prior on the tilt, as wide as the items' means are spread, with heavy tails."""
-    votes = histograms.sum(axis=1)
-    variance = site @ marks**2 - (site @ marks) ** 2
-    between = np.mean((histograms @ marks / votes - site @ marks) ** 2 - variance / votes)
-    width = np.sqrt(max(between, 0.1 * variance)) / variance
-    return -4 * np.log1p((TILTS / width) ** 2 / 7)
+def _concentration(belief: Belief, votes: Floats, dissent: Floats) -> float:
+    """The most votes that a prediction from shape is worth here: less where items divide people."""
+    telling = np.flatnonzero(dissent >= 10)
+    telling = telling[:: 1 + len(telling) // 300]
+    votes, extreme = votes[telling], (votes - dissent)[telling]
+    beliefs = Belief(*(side[telling] for side in belief)).loosened(CONCENTRATIONS[:, None])
+    stuffed = betaln(1 + extreme, 1 + votes - extreme) + np.log(STUFFED_SHARE)
+    fit = np.logaddexp(beliefs.log_likelihood(extreme, votes), stuffed).sum(axis=1)
+    # The loosest that the items do not rule out, so that a small site errs towards caution.
+    return float(CONCENTRATIONS[np.argmax(fit >= fit.max() - 1)])

@@ -43,10 +43,14 @@ def investigate(
     for round_ in range(1, MOST_ROUNDS + 1):
         found = [campaign._replace(rows=rest[campaign.rows]) for campaign in latest.campaigns]
         postponed = False
-        for campaign in sorted(found, key=lambda campaign: -campaign.evidence):
-            if round_ < MOST_ROUNDS and remaining[campaign.rows].mean() < 0.8:
+        targets: set[int] = set()
+        for campaign in found:
+            items = set(ledger.item[campaign.rows].tolist())
+            entangled = remaining[campaign.rows].mean() < 0.8 or items & targets
+            if entangled and round_ < MOST_ROUNDS:
                 postponed = True
             else:
+                targets |= items
                 remaining[tainted_rows(ledger, result.axes, campaign.rows)] = False
                 waves.append(campaign)
         settled = not postponed and remaining[rest].mean() > 1 - NEGLIGIBLE

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.fraud.clustering import SMALLEST_CROWD
-from truetaste.fraud.expectation import GRADES, Belief, expect_from_moderates
+from truetaste.fraud.expectation import GRADES, Belief, Shapes
 from truetaste.fraud.ledger import Ledger, Rows
 
 REACHES = (0, 3, 5)
@@ -56,12 +56,14 @@ def read_poll(ledger: Ledger, rows: Rows) -> Poll | None:
 def _extremes(histograms: NDArray[np.intp]) -> list[Extreme]:
     """Each definition that differs from the others on the grades that this site uses."""
     used = histograms.sum(axis=0) > 0
+    counted = histograms.astype(np.float64)
+    shapes = Shapes.of(counted)
     tests: dict[bytes, Extreme] = {}
     for direction in (1, -1):
         for reach in REACHES:
             grades = (np.arange(GRADES) <= reach)[::-direction].copy()
             key = (grades & used).tobytes()
             if key not in tests and used[grades].any() and used[~grades].any():
-                belief = expect_from_moderates(histograms.astype(np.float64), grades)
+                belief = shapes.expect(counted, grades)
                 tests[key] = Extreme(direction, grades, histograms[:, grades].sum(axis=1), belief)
     return list(tests.values())
