@@ -112,6 +112,7 @@ class LearnerWorker:
                 stored = {*users.by_key(connection, unknown), *users.by_id(connection, reload)}
             self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
             touched |= {user.key for user in stored}
+            removed |= {user.id for user in stored}
         lifetimes = {key: self._idle_seconds for key in touched if key in tastes.ids}
         held = self._publish(tastes, lifetimes, removed)
         self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])

@@ -9,7 +9,8 @@ from truetaste.errors import Unavailable
 
 log = logging.getLogger(__name__)
 
-REST_AFTER_OUTAGE, REST_AFTER_BUG = 0.25, 2.0
+REST_AFTER_OUTAGE = 0.25
+LONGEST_REST_AFTER_BUG = 60.0
 
 
 class Loops:
@@ -41,7 +42,7 @@ class Loops:
                 rest, failing = REST_AFTER_OUTAGE, True
             except Exception:
                 log.exception("%s failed, and will try again", name)
-                rest = REST_AFTER_BUG
+                rest = min(max(1.0, 2 * rest), LONGEST_REST_AFTER_BUG)
             else:
                 if failing:
                     log.info("%s has resumed", name)

@@ -7,7 +7,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import demo, serving, transfer
+from app.cli import demo, secrets, serving, transfer
 from truetaste.errors import TrueTasteError
 
 cli = typer.Typer(
@@ -23,6 +23,7 @@ cli.command("import")(transfer.import_rows)
 cli.command("export")(transfer.export_rows)
 cli.command()(serving.migrate)
 cli.command()(serving.backup)
+cli.add_typer(secrets.cli, name="secrets")
 
 
 def main() -> None:

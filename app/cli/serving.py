@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -59,3 +60,18 @@ def migrate() -> None:
 
     with open_database(Settings()):
         log.info("the database is up to date")
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy an SQLite database whole, while the service runs. For PostgreSQL, use pg_dump."""
+    from truetaste.store import counts
+    from workers.stores import open_database
+
+    if file.exists():
+        raise TrueTasteError(f"{file} exists already")
+    with open_database(Settings()) as database, database.read() as connection:
+        if not database.is_sqlite:
+            raise TrueTasteError("back up PostgreSQL with pg_dump")
+        if not counts.counter(connection, "catalogue"):
+            raise TrueTasteError("the database is empty; is TRUETASTE_DATA_DIR right?")
+        connection.exec_driver_sql("VACUUM INTO ?", (str(file),))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path
+from fastapi import APIRouter, Body, Depends, Path
 from pydantic import BaseModel, Field
 
 from app.http.access import require_admin
@@ -44,7 +44,7 @@ class IncidentPage(BaseModel):
 
 
 class Ruling(BaseModel):
-    verdict: Verdict = Field(examples=["fraud"])
+    verdict: Verdict = Field(description="genuine trusts the ratings again; fraud keeps them out.")
 
 
 @router.get("")
@@ -71,7 +71,11 @@ def get_incident(service: Running, incident_id: IncidentId) -> Incident:
 @router.post(
     "/{incident_id}/verdict", dependencies=[Depends(require_admin)], responses=documented(NotFound)
 )
-async def give_verdict(service: Running, incident_id: IncidentId, ruling: Ruling) -> Incident:
+async def give_verdict(
+    service: Running,
+    incident_id: IncidentId,
+    ruling: Annotated[Ruling, Body(examples=[{"verdict": "fraud"}])],
+) -> Incident:
     """Store a verdict, and refit so that it is in effect on return. Needs the admin key."""
 
     def store() -> int:

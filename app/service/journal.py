@@ -31,7 +31,7 @@ class Journal:
         self._lists: deque[Logged] = deque(maxlen=MAX_BUFFERED)
         self._requests: deque[tuple[str, int, float]] = deque(maxlen=MAX_BUFFERED)
         self._amounts: deque[tuple[int | None, str, float]] = deque(maxlen=MAX_BUFFERED)
-        self._flushing = threading.Lock()
+        self._flushing, self._random = threading.Lock(), random.Random()
         self._allowance, self._allowed_at = float(JUDGED_IN_A_BURST), time.monotonic()
 
     def log_lists(self, lists: Sequence[Logged]) -> None:
@@ -77,7 +77,7 @@ class Journal:
         now = time.monotonic()
         earned = (now - self._allowed_at) * JUDGED_PER_SECOND
         allowance = min(self._allowance + earned, JUDGED_IN_A_BURST)
-        drawn = random.sample(ids, min(len(ids), max(1, int(allowance))))
+        drawn = self._random.sample(ids, min(len(ids), max(1, int(allowance))))
         self._allowance, self._allowed_at = max(0.0, allowance - len(drawn)), now
         return [
             (each, len(ids) / len(drawn), time_of(each) + FIRST_JUDGED_AFTER, Outcome())

@@ -68,7 +68,9 @@ class Bulk:
             arrays = ", ".join(f"%s::{kind}[]" for kind in self._given.values())
             source = f"SELECT * FROM unnest({arrays})"
             collect = "json_agg({})::text"
-            sql = self._sql.format(skip_locked="FOR UPDATE OF feedback SKIP LOCKED")
+            sql = self._sql.replace("%", "%%").format(
+                skip_locked="FOR UPDATE OF feedback SKIP LOCKED"
+            )
         if self._returns:
             sql = f"SELECT {', '.join(map(collect.format, self._returns))} FROM ({sql}) AS found"
         return f"WITH given({', '.join(self._given)}) AS ({source}) {sql}"

@@ -1,6 +1,6 @@
 """Running totals and named counters, so that no status query has to count a large table."""
 
-import random
+import secrets
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, func, select, text
@@ -39,7 +39,7 @@ _COUNTER = text("SELECT value FROM counters WHERE name = :name")
 
 def add_totals(connection: Connection, change: Totals) -> None:
     """Call it last in a transaction: it holds a lock that other writers want."""
-    _ADD_TOTALS.run_rows(connection, [(random.randrange(SHARDS), *change)])
+    _ADD_TOTALS.run_rows(connection, [(secrets.randbelow(SHARDS), *change)])
 
 
 def totals(connection: Connection) -> Totals:

@@ -14,8 +14,9 @@ SQLITE_PRAGMAS = """
 PRAGMA journal_mode = WAL;
 PRAGMA secure_delete = ON;
 PRAGMA cache_size = -32768;
-PRAGMA wal_autocheckpoint = 8000;
-PRAGMA journal_size_limit = 67108864;
+PRAGMA temp_store = MEMORY; -- else a many-row statement copies each page it changes to a file
+PRAGMA wal_autocheckpoint = 16000; -- a page changed many times in between is copied once
+PRAGMA journal_size_limit = 134217728;
 """
 SOLE_SERVER_LOCK = 0x7472_7565_0001
 
@@ -107,8 +108,16 @@ def _sqlite(url: URL, connections: int) -> Engine:
 def _postgresql(url: URL) -> Engine:
     engine = create_engine(
         url.set(drivername="postgresql+psycopg"),
-        # A plan prepared while the tables were empty would go on scanning them whole.
-        connect_args={"autocommit": True, "connect_timeout": 3, "prepare_threshold": None},
+        connect_args={
+            "autocommit": True,
+            "connect_timeout": 3,
+            # A server that vanishes without closing its connections is noticed within seconds.
+            "keepalives_idle": 5,
+            "keepalives_interval": 2,
+            "tcp_user_timeout": 15_000,
+            # A plan prepared while the tables were empty would go on scanning them whole.
+            "prepare_threshold": None,
+        },
         pool_use_lifo=True,
         hide_parameters=True,
     )

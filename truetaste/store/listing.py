@@ -22,6 +22,8 @@ class Listed(NamedTuple):
     timestamp: datetime | None
     recommendation_id: str | None
     reason: Reason
+    revision: int
+    """Orders one user's rows by arrival."""
 
 
 def page(
@@ -56,16 +58,15 @@ def page(
     )
     return [
         Listed(
-            (user, item, kind),
-            user_name,
-            item_name,
-            value,
-            type_name,
-            None if time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=time),
-            answers,
-            Reason(reason),
+            (row.user_key, row.item_key, row.kind),
+            row.user_id,
+            row.item_id,
+            row.value,
+            row.name,
+            None if row.time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=row.time),
+            row.recommendation_id,
+            Reason(row.reason),
+            row.revision,
         )
-        for user, item, kind, value, time, _, answers, reason, user_name, item_name, type_name in (
-            connection.execute(named).all()
-        )
+        for row in connection.execute(named).all()
     ]

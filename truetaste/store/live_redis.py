@@ -205,8 +205,9 @@ class RedisLive:
         ):
             if not isinstance(taken, Exception):
                 messages += [
-                    Message(ticket.decode(errors="replace"), partition, payload)
+                    Message(ticket.decode(), partition, payload)
                     for ticket, payload, *_ in taken
+                    if ticket.isalnum()
                 ]
             elif "NOGROUP" in str(taken):
                 self.restart_queue(partition)

@@ -11,6 +11,8 @@ from truetaste.store import counts
 from truetaste.store.bulk import Bulk
 from truetaste.store.tables import feedback, users
 
+USUAL_HISTORY = 20
+
 
 class User(NamedTuple):
     key: int
@@ -43,6 +45,13 @@ _BY_ID, _BY_KEY = (
     )
     for column, kind in [("id", "text"), ("key", "bigint")]
 )
+_PAGE = Bulk(
+    """SELECT * FROM users WHERE key > (SELECT after FROM given)
+    AND hash % (SELECT parts FROM given) = (SELECT part FROM given)
+    ORDER BY key LIMIT (SELECT most FROM given)""",
+    {"after": "bigint", "parts": "int", "part": "int", "most": "int"},
+    returns=User._fields,
+)
 
 
 def advance(
@@ -71,17 +80,8 @@ def page(
     connection: Connection, after_key: int, max_rows: int, partition: int = 0, of: int = 1
 ) -> list[User]:
     """The next users of a partition, in order of key, who hold about `max_rows` rows in all."""
-    keys = (
-        select(users.c.key)
-        .where(users.c.key > after_key, users.c.hash % of == partition)
-        .order_by(users.c.key)
-        .limit(1000)
-        .subquery()
-    )
-    joined = connection.scalar(
-        select(func.aggregate_strings(keys.c.key.cast(users.c.id.type), ","))
-    )
-    found = sorted(by_key(connection, list(map(int, joined.split(","))))) if joined else []
+    most = max_rows // USUAL_HISTORY
+    found = sorted(map(User, *_PAGE.fetch(connection, [after_key], [of], [partition], [most])))
     for count, user in enumerate(found, 1):
         max_rows -= user.revision
         if max_rows <= 0:

@@ -1,0 +1,121 @@
+"""One function for each measurement. Each returns its figures by name."""
+
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import orjson
+import psutil
+
+from benchmarks.service import load
+
+BATCH, BATCHES, SENDERS = 1_000, 200, 4
+
+
+def recommendations(bench):
+    bare = bench.bare()
+    ours = bench.load(load.RECOMMEND)
+    bench.peak = ours.per_second
+    return {
+        "per s": ours.per_second,
+        "bare": bare,
+        "ratio": ours.per_second / bare,
+        "p99 ms": ours.p99_ms,
+    }
+
+
+def single_ratings(bench):
+    """Counted until the last one is learnt."""
+    bare, started = bench.bare(), time.perf_counter()
+    ours = bench.load(load.RATE)
+    bench.until_learnt()
+    rate = ours.requests / (time.perf_counter() - started)
+    return {"per s": rate, "bare": bare, "ratio": rate / bare, "p99 ms": ours.p99_ms}
+
+
+def batches(bench):
+    rows = [bench.shop.live_batch(BATCH) for _ in range(BATCHES)]
+    bodies = [orjson.dumps(batch) for batch in rows]
+    plain = _plain_inserts(bench.deployment.folder / "plain.db", rows)
+    started = time.perf_counter()
+    with ThreadPoolExecutor(SENDERS) as senders:
+        for response in senders.map(
+            lambda body: bench.api.post("/v1/ratings", content=body), bodies
+        ):
+            response.raise_for_status()
+    bench.until_learnt()
+    rate = BATCH * BATCHES / (time.perf_counter() - started)
+    return {"per s": rate, "sqlite3": plain, "ratio": rate / plain}
+
+
+def freshness(bench):
+    """From posting a rating of the top item until a list no longer holds it."""
+    delays = []
+    with bench.half_load() as result:
+        for user in range(500):
+            asked = {"user_id": f"u{user}", "explore": False}
+            top = bench.api.get("/v1/recommendations", params=asked).json()["items"][0]["item_id"]
+            started = time.perf_counter()
+            bench.api.post("/v1/ratings", json={"user_id": f"u{user}", "item_id": top, "rating": 4})
+            while f'"{top}"' in bench.api.get("/v1/recommendations", params=asked).text:
+                if time.perf_counter() - started > 30:
+                    raise RuntimeError("the list never changed")
+            delays.append(1000 * (time.perf_counter() - started))
+        background = result(stop=True)
+    median, p99 = np.percentile(delays, [50, 99])
+    return {"median ms": median, "p99 ms": p99, "under lists per s": background.per_second}
+
+
+def stalls(bench):
+    """The p99 of lists at half of peak load, while something long runs."""
+    figures = {}
+    for name, work in {
+        "nothing": lambda: time.sleep(bench.seconds),
+        "refit": bench.refit,
+        "export": lambda: bench.deployment.run("export", "ratings", "ratings.csv"),
+        "import": lambda: bench.deployment.run("import", "ratings", "ratings.csv"),
+    }.items():
+        with bench.half_load() as result:
+            work()
+            figures[f"{name} p99 ms"] = result(stop=True).p99_ms
+    return figures
+
+
+def refit(bench):
+    started = time.perf_counter()
+    status = bench.refit()
+    return {
+        "read, scan and fit s": status["refit_seconds"],
+        "until all served s": time.perf_counter() - started,
+    }
+
+
+def memory(bench):
+    sizes = [
+        psutil.Process(each.popen.pid).memory_info().rss for each in bench.deployment.processes
+    ]
+    figures = {"largest process MB": max(sizes) / 1e6}
+    if bench.redis:
+        grown = bench.redis.client.info("memory")["used_memory"] - bench.redis_at_start
+        figures["Redis bytes a user"] = grown / bench.shop.users
+    return figures
+
+
+def _plain_inserts(path, batches):
+    rows = [[(*row.values(), time.time()) for row in batch] for batch in batches]
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+            "CREATE TABLE ratings (user_id TEXT, item_id TEXT, rating REAL, time REAL)"
+        )
+        started = time.perf_counter()
+        for batch in rows:
+            with database:
+                database.executemany("INSERT INTO ratings VALUES (?, ?, ?, ?)", batch)
+        return sum(map(len, rows)) / (time.perf_counter() - started)
+
+
+# Those that add ratings come last, so that the others see the stated size.
+ROWS = [memory, refit, recommendations, stalls, freshness, single_ratings, batches]

@@ -1,0 +1,150 @@
+"""The queue, the learners and the trainer, seen from outside."""
+
+import pytest
+
+from tests.conftest import running_api, running_worker, start_or_skip
+from tests.faults.traffic import audit_redis
+from tests.servers import RedisCluster, eventually
+from tests.service.calls import (
+    ids,
+    ok,
+    open_shop,
+    rate,
+    rating,
+    recommend,
+    refit,
+    refused,
+    status,
+    stored,
+    user,
+)
+from truetaste.model.learner import Learner
+from truetaste.store import expiry, tables
+
+
+@pytest.fixture
+def cluster(postgres, redis_server):
+    return {"database_url": postgres.new_database(), "redis_url": redis_server.url}
+
+
+def is_drained(api):
+    assert status(api)["pending"] == 0
+
+
+def count(api, table):
+    with api.service.database.read() as connection:
+        return len(connection.execute(table.select()).all())
+
+
+def test_the_trainer_refits_by_itself_as_data_grows(stores):
+    with running_api(**stores, auto_refit=True) as api:
+        rate(api, *(rating(user, item, 1 + item % 5) for user in range(5) for item in range(9)))
+
+        def has_refitted():
+            assert status(api)["model_version"] > 1
+
+        eventually(has_refitted)
+
+
+def test_changed_settings_reach_the_stored_data(tmp_path):
+    click = {"user_id": "u", "item_id": "i", "type": "click"}
+    with running_api(data_dir=tmp_path) as api:
+        ok(api.post("/v1/events?wait=true", json=click))
+        rate(api, rating("u", "j", 9))
+    with running_api(data_dir=tmp_path, event_weights="click=0.1", rating_scale="1,5") as api:
+
+        def are_applied():
+            assert ids(recommend(api, "u")) == ["i"]  # now a mere view, which does not exclude
+            assert stored(api, trusted=False) == {("u", "j"): 9}
+
+        eventually(are_applied)
+
+
+def test_writers_get_429_while_the_learners_are_far_behind(cluster):
+    with running_api(**cluster, workers=0, max_pending=50) as api:
+        ok(api.post("/v1/ratings", json=[rating("u", n, 3) for n in range(60)]))
+
+        def is_refused():
+            response = api.post("/v1/ratings", json=rating("u", 0, 3))
+            assert (response.status_code, response.headers.get("retry-after")) == (429, "2")
+
+        eventually(is_refused)
+        with running_worker(api.service.settings):
+            eventually(lambda: rate(api, rating("u", 60, 3)))
+            assert user(api, "u")["ratings"] == 61
+
+
+def test_a_user_erased_while_their_ratings_are_queued_does_not_come_back(cluster, redis_server):
+    with running_api(**cluster, workers=0) as api:
+        ok(api.post("/v1/ratings", json=[rating("gone", n, 3) for n in range(5)]))
+        recommend(api, "gone")
+        assert ok(api.delete("/v1/users/gone"))["deleted"]
+        with running_worker(api.service.settings):
+            eventually(lambda: is_drained(api))
+            refused(api.get("/v1/users/gone"), 404)
+            assert not redis_server.client.keys("*gone*")
+            assert count(api, tables.served_lists) == count(api, tables.feedback) == 0
+
+
+def test_an_erased_id_starts_afresh(api):
+    rate(api, *(rating("u", n, 3) for n in range(5)))
+    ok(api.delete("/v1/users/u"))
+    assert recommend(api, "u")["source"] == "popular"
+    rate(api, rating("u", 0, 4))
+    assert (user(api, "u")["ratings"], status(api)["ratings"], status(api)["users"]) == (1, 1, 1)
+
+
+def test_a_rating_that_makes_the_learner_throw_holds_up_nobody_else(api, monkeypatch):
+    def poisoned(method):
+        def call(learner, rows):
+            if (rows["value"] == 13).any():
+                raise ZeroDivisionError
+            method(learner, rows)
+
+        return call
+
+    rate(api, *(rating(name, "a", 3) for name in "uvw"))
+    monkeypatch.setattr(Learner, "learn", poisoned(Learner.learn))
+    monkeypatch.setattr(Learner, "load", poisoned(Learner.load))
+    rate(api, rating("u", "b", 13), rating("v", "b", 4), rating("w", "b", 4))
+    assert user(api, "v")["ratings"] == user(api, "w")["ratings"] == 2
+    assert recommend(api, "u")["source"] == "popular"
+    rate(api, rating("u", "b", 3))
+    assert user(api, "u")["ratings"] == 2
+
+
+def test_an_idle_user_leaves_redis_and_returns_on_demand(cluster, redis_server):
+    with running_api(**cluster, idle_seconds=1) as api:
+        open_shop(api)
+
+        def is_held(expected):
+            assert bool(redis_server.client.keys("*:u:u0")) == expected
+
+        before = recommend(api, "u0")
+        eventually(lambda: is_held(False))
+        assert ids(recommend(api, "u0")) == ids(before)
+        eventually(lambda: is_held(True))
+
+
+def test_unknown_users_leave_no_state_but_a_log_that_is_capped(cluster, redis_server):
+    with running_api(**cluster) as api:
+        for number in range(30):
+            recommend(api, f"stranger {number}")
+        assert ok(api.get("/v1/regret"))["recommendations"] == 30
+        assert not redis_server.client.keys("*stranger*")
+        assert (status(api)["users"], count(api, tables.served_lists)) == (0, 30)
+        expiry.expire(api.service.database, log_days=30, log_lists=10)
+        assert count(api, tables.served_lists) == 10
+        assert ok(api.get("/v1/regret"))["recommendations"] == 30
+
+
+def test_it_runs_on_a_three_node_redis_cluster(postgres):
+    with start_or_skip(RedisCluster) as redis:
+        stores = {"database_url": postgres.new_database(), "redis_url": redis.url}
+        with running_api(**stores) as api:
+            open_shop(api)
+            rate(api, rating("{0}", "tea-1", 5), rating("u0", "tea-1", 5))
+            assert ids(recommend(api, "u0"))[0].startswith("tea")
+            refit(api)
+            eventually(lambda: audit_redis(*stores.values(), stored(api)))
+            assert all(node.client.keys("*:u:*") for node in redis.nodes)
