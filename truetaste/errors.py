@@ -9,6 +9,8 @@ class TrueTasteError(Exception):
 
     status: ClassVar[int] = 400
     retry_after: ClassVar[int | None] = None
+    rows_stored: int = 0
+    """Set by the client: the leading rows of a write that earlier batches stored."""
 
 
 class Problem(NamedTuple):

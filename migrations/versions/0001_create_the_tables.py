@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("value", sa.Double(), nullable=True),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("first_revision", sa.BigInteger(), nullable=False),
         sa.Column("recommendation_id", sa.Text(), nullable=True),
         sa.Column("reason", sa.SmallInteger(), nullable=False),
         sa.PrimaryKeyConstraint("user_key", "item_key", "kind"),

@@ -1,6 +1,7 @@
 """Reading feedback as arrays for the model, and writing back the learner's labels."""
 
 from collections.abc import Collection, Mapping
+from typing import Literal
 
 import numpy as np
 from sqlalchemy import Connection, func, select, text
@@ -14,12 +15,15 @@ ROWS_PER_READ = 20_000
 """Parsing more at once would hold the interpreter lock long enough to delay requests."""
 
 _FIELDS = ("user", "revision", "time", "value", "item", "kind", "served", "reason")
-_HISTORIES = Bulk(
-    """SELECT feedback.*, CAST(recommendation_id IS NOT NULL AS integer) AS served
-    FROM given CROSS JOIN feedback WHERE user_key = given.key AND value IS NOT NULL""",
-    {"key": "bigint"},
-    returns=("user_key", "revision", "time", "value", "item_key", "kind", "served", "reason"),
-)
+_HISTORIES = {
+    revision: Bulk(
+        """SELECT feedback.*, CAST(recommendation_id IS NOT NULL AS integer) AS served
+        FROM given CROSS JOIN feedback WHERE user_key = given.key AND value IS NOT NULL""",
+        {"key": "bigint"},
+        returns=("user_key", revision, "time", "value", "item_key", "kind", "served", "reason"),
+    )
+    for revision in ("revision", "first_revision")
+}
 # A row that is newer than the learner's view, or locked, is being replaced: its label is moot.
 # Never waiting for a lock also keeps the learner out of any deadlock with writers.
 _LABEL = Bulk(
@@ -39,8 +43,13 @@ _LABEL = Bulk(
 )
 
 
-def of_users(connection: Connection, keys: Collection[int]) -> Feedback:
-    columns = _HISTORIES.fetch(connection, sorted(keys))
+def of_users(
+    connection: Connection,
+    keys: Collection[int],
+    revision: Literal["revision", "first_revision"] = "revision",
+) -> Feedback:
+    """`revision` chooses whether a rewritten row carries its latest revision or its first."""
+    columns = _HISTORIES[revision].fetch(connection, sorted(keys))
     rows = np.empty(len(columns[0]), FEEDBACK)
     for field, column in zip(_FIELDS, columns, strict=True):
         rows[field] = column

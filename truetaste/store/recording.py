@@ -47,11 +47,13 @@ _HELD = Bulk(
 )
 _SAVE = Bulk(
     """INSERT INTO feedback
-    (user_key, item_key, kind, time, value, revision, recommendation_id, reason)
-    SELECT *, 0 FROM given WHERE true
+    (user_key, item_key, kind, time, value, revision, recommendation_id, reason, first_revision)
+    SELECT *, 0, revision FROM given WHERE true
     ON CONFLICT (user_key, item_key, kind) DO UPDATE SET time = excluded.time,
         value = excluded.value, revision = excluded.revision,
-        recommendation_id = excluded.recommendation_id, reason = 0""",
+        recommendation_id = excluded.recommendation_id, reason = 0,
+        first_revision = CASE WHEN feedback.value IS NULL
+            THEN excluded.revision ELSE feedback.first_revision END""",
     _PAIR | {"time": "bigint", "value": "float8", "revision": "bigint", "answers": "text"},
 )
 

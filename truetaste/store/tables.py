@@ -66,6 +66,8 @@ feedback = Table(
     Column("value", Double),
     Column("time", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    # When the pair first had a value: lists served since then have left its item out.
+    Column("first_revision", BigInteger, nullable=False),
     Column("recommendation_id", Text),
     Column("reason", SmallInteger, nullable=False),
     Index("ix_feedback_item", "item_key", "user_key"),
