@@ -1,6 +1,5 @@
 """AM-RR for any convex loss: fit on the active rows, then keep the rows of least loss."""
 
-from collections.abc import Callable
 from typing import Literal, Self
 
 import numpy as np
@@ -14,12 +13,13 @@ from sklearn.utils.validation import validate_data
 from truetaste.regression import losses
 from truetaste.regression.alternation import Alternation, alternate
 from truetaste.regression.base import Corrupted, RobustEstimator, RobustRegressor, rows_to_keep
-from truetaste.regression.least_squares import ActiveSetSolver
+from truetaste.regression.least_squares import Cholesky, gram_of
 from truetaste.regression.losses import Loss, minimise_loss
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
 from truetaste.regression.selection import WithoutCycles, clean_rows, majority, smallest
 from truetaste.regression.starts import outlyingness
 
+_TRIAL_ROUNDS = 3
 _NAMED_LOSSES: dict[str, Loss] = {"squared": losses.squared, "poisson": losses.poisson}
 
 
@@ -39,34 +39,61 @@ def _categories(problem: Problem) -> list[NDArray[np.intp]]:
     return [np.flatnonzero(column) for column in columns if len(np.unique(column)) == 2]
 
 
+def _curvatures(loss: Loss, scores: Floats, y: Floats, kept: Mask) -> Floats:
+    """Rough second derivatives, never 0. They only precondition, so a loss need not supply them."""
+    step = 0.1 * spread(scores)
+    found = np.maximum(loss(scores + step, y)[1] - loss(scores - step, y)[1], 0) / (2 * step)
+    return found + (1e-2 * found[kept].mean() or 1.0)
+
+
 def _trim_loss(
     problem: Problem,
     y: Floats,
     loss: Loss,
-    choose: Callable[[Fit], Mask],
-    start: Mask,
+    n_kept: int | None,
+    groups: list[NDArray[np.intp]],
     max_rounds: int,
 ) -> Alternation[Fit]:
-    """The loop. A fit's residuals are `sqrt(2 · loss)`, so they are judged like ordinary ones."""
-    solver = ActiveSetSolver(problem)
+    """The loop, from the best of three starts: all rows, and the halves central in X and in y.
+
+    A fit's residuals are `sqrt(2 · loss)`, so that they can be judged like ordinary ones.
+    """
 
     def fit(kept: Mask, previous: Fit) -> Fit:
+        curvatures = _curvatures(loss, problem.design @ previous.coef, y, kept)
+        hessian = gram_of(problem, np.flatnonzero(kept), curvatures)[:-1, :-1]
+        factor = Cholesky(hessian, problem.ridge)
         coef, finished = minimise_loss(
-            loss, problem.design[kept], y[kept], problem.ridge, previous.coef, solver.factor(kept)
+            loss, problem.design[kept], y[kept], problem.ridge, previous.coef, factor
         )
         values, _ = loss(problem.design @ coef, y)
         if not np.isfinite(values).all():
             raise ValueError("The loss is not finite on every row.")
         return Fit(coef, np.sqrt(2 * np.maximum(values, 0)), kept, finished)
 
-    return alternate(
-        fit,
-        WithoutCycles(choose),
-        start,
-        problem.fit_at(np.zeros(problem.n_coef)),
-        max_rounds=max_rounds,
-        settled=lambda fit: fit.at_rest,
-    )
+    def run(count: int | None, start: Mask, coef: Floats, rounds: int) -> Alternation[Fit]:
+        def choose(fit: Fit) -> Mask:
+            spared = _better_halves(fit.residuals, groups)
+            if count is None:
+                return spared | clean_rows(fit.residuals, problem.n_free, 100 * problem.resolution)
+            return smallest(np.where(spared, -1.0, fit.residuals), count)
+
+        return alternate(
+            fit,
+            WithoutCycles(choose),
+            start,
+            problem.fit_at(coef),
+            max_rounds=rounds,
+            settled=lambda fit: fit.at_rest,
+        )
+
+    half = majority(problem.n_rows, problem.n_free)
+    starts = [problem.all_rows, smallest(outlyingness(problem)[0], half)]
+    if len(np.unique(y)) > 2:
+        starts.append(smallest(np.abs(y - np.median(y)), half))
+    trials = [run(n_kept or half, kept, np.zeros(problem.n_coef), _TRIAL_ROUNDS) for kept in starts]
+    best = min(trials, key=lambda trial: problem.objective(trial.model, trial.weights))
+    return run(n_kept, best.weights, best.model.coef, max_rounds)
 
 
 class AMRRLossRegressor(RobustRegressor):
@@ -109,23 +136,7 @@ class AMRRLossRegressor(RobustRegressor):
         if self.loss == "poisson" and response.min() < 0:
             raise ValueError("The Poisson loss needs counts, but y has a negative value.")
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
-        half = majority(problem.n_rows, problem.n_coef)
-        categories, resolution = _categories(problem), 100 * problem.resolution
-
-        def run(count: int | None, start: Mask, rounds: int) -> Alternation[Fit]:
-            def choose(fit: Fit) -> Mask:
-                spared = _better_halves(fit.residuals, categories)
-                if count is None:
-                    return spared | clean_rows(fit.residuals, problem.n_free, resolution)
-                return smallest(np.where(spared, -1.0, fit.residuals), count)
-
-            return _trim_loss(problem, response, loss, choose, start, rounds)
-
-        scores = (np.abs(response - np.median(response)), outlyingness(problem)[0])
-        starts = [problem.all_rows, *(smallest(score, half) for score in scores)]
-        trials = [run(n_kept or half, start, 4) for start in starts]
-        best = min(trials, key=lambda trial: problem.objective(trial.model, trial.weights))
-        result = run(n_kept, best.weights, self.max_iter)
+        result = _trim_loss(problem, response, loss, n_kept, _categories(problem), self.max_iter)
         return self._record(X, problem, result.model.coef, result.weights, result)
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -185,14 +196,7 @@ class AMRRClassifier(ClassifierMixin, RobustEstimator):
             raise ValueError(
                 f"n_corrupted must be a count or share under half, not {self.n_corrupted!r}."
             )
-
-        def choose(fit: Fit) -> Mask:
-            spared = _better_halves(fit.residuals, members)
-            return smallest(np.where(spared, -1.0, fit.residuals), n_kept)
-
-        result = _trim_loss(
-            problem, response, losses.logistic, choose, problem.all_rows, self.max_iter
-        )
+        result = _trim_loss(problem, response, losses.logistic, n_kept, members, self.max_iter)
         slopes, intercept = problem.in_callers_units(result.model.coef)
         self.coef_, self.intercept_ = slopes[None, :], np.array([intercept])
         self._record_rows(X, result.weights)

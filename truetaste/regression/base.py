@@ -127,8 +127,6 @@ def rows_to_keep(n_corrupted: Corrupted, n_rows: int, n_free: int) -> int | None
 def starting_coef(problem: Problem, slopes: ArrayLike) -> Floats:
     """The caller's starting slopes as the problem's coefficients."""
     checked = check_array(slopes, dtype=np.float64, ensure_2d=False, input_name="init")
-    if checked.shape != (problem.n_features,):
-        raise ValueError(f"init has shape {checked.shape}, but X has {problem.n_features} columns.")
     return problem.from_callers_units(checked)
 
 

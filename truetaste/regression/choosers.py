@@ -14,6 +14,9 @@ Chooser = Callable[[Fit], Mask]
 NEARLY_STABLE = 0.002
 """The share of rows that may change sides in a round."""
 
+STAYING = 0.85
+"""The share of its size that a set of clean rows keeps from one round to the next."""
+
 _MANY_ROWS = 30  # a coefficient: beyond it, leverage hardly changes the variance of a residual
 
 
@@ -23,14 +26,14 @@ def trimming(problem: Problem, n_kept: int) -> Chooser:
 
 
 def cutting(solver: ActiveSetSolver) -> Chooser:
-    """Keep the rows that look clean. They may be a minority only if the fit's own rows were."""
+    """Keep the rows that look clean. The set shrinks only gradually, so it stays near its start."""
     problem = solver.problem
 
     def choose(fit: Fit) -> Mask:
         residuals, n_fitted = fit.residuals, float(problem.n_coef)
         if problem.n_rows <= max(2000, _MANY_ROWS * problem.n_coef):
             residuals, n_fitted = _studentised(solver, fit)
-        at_least = min(majority(problem.n_rows, n_fitted), int(0.9 * np.count_nonzero(fit.kept)))
+        at_least = int(STAYING * np.count_nonzero(fit.kept))
         return clean_rows(residuals, n_fitted, problem.resolution, at_least)
 
     return choose

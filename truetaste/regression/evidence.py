@@ -19,6 +19,7 @@ class _Account(NamedTuple):
     """A fit as a way of stating the response. Lengths are in nats: shorter is likelier."""
 
     fit: Fit
+    share: float
     noise: float
     freedom: int
     length: float
@@ -27,24 +28,25 @@ class _Account(NamedTuple):
 def likeliest(
     solver: ActiveSetSolver,
     fits: Sequence[Fit],
-    majorities: Sequence[bool],
+    shares: Sequence[float],
     outlyingness: list[Floats],
 ) -> Fit:
     """Go from the loosest fit to the tightest, and take each that is tighter beyond chance.
 
+    `shares` says how much of the data each fit keeps.
     A minority of the rows wins only as the core of the best majority, with most rows scattered
     around it. A rival model is no such core, however exactly it fits; nor are tied responses.
     """
     if len(fits) == 1:
         return fits[0]
     orders = [np.argsort(distances) for distances in outlyingness]
-    accounts = zip((_account(solver, fit, orders) for fit in fits), majorities, strict=True)
-    (best, _), *others = sorted(accounts, key=lambda pair: (not pair[1], -pair[0].noise))
-    for other, is_majority in others:
+    accounts = [_account(solver, *pair, orders) for pair in zip(fits, shares, strict=True)]
+    best, *others = sorted(accounts, key=lambda account: (account.share <= 0.5, -account.noise))
+    for other in others:
         kept = other.fit.kept
-        if is_majority and _are_rivals(other, best):
-            wins = kept.sum() > best.fit.kept.sum()
-        elif is_majority:
+        if other.share > 0.5 and _are_rivals(other, best):
+            wins = other.share > best.share
+        elif other.share > 0.5:
             wins = other.length < best.length or _is_tighter(other, best, orders)
         else:
             varied = len(np.unique(solver.problem.response[kept])) > kept.sum() / 2
@@ -55,7 +57,7 @@ def likeliest(
     return best.fit
 
 
-def _account(solver: ActiveSetSolver, fit: Fit, orders: list[np.ndarray]) -> _Account:
+def _account(solver: ActiveSetSolver, fit: Fit, share: float, orders: list[np.ndarray]) -> _Account:
     """Pay for naming the rejected rows, for their residuals, and for the rest as normal noise.
 
     The coefficients and the noise level are integrated out. A subset that fits tightly only by
@@ -71,7 +73,7 @@ def _account(solver: ActiveSetSolver, fit: Fit, orders: list[np.ndarray]) -> _Ac
     length += np.log(factor.lower.diagonal()[informed]).sum()
     length += _naming_length(fit.kept, problem.all_rows, orders)
     length += _outliers_length(fit.residuals[~fit.kept], problem.resolution)
-    return _Account(fit, float(np.sqrt(squares / freedom)), freedom, float(length))
+    return _Account(fit, share, float(np.sqrt(squares / freedom)), freedom, float(length))
 
 
 def _are_rivals(tight: _Account, loose: _Account) -> bool:

@@ -13,6 +13,7 @@ Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
 """`loss(scores, y)` gives each row's loss, 0 at best, and its derivative in the score `<x, w>`."""
 
 _LARGEST_EXPONENT = 100.0
+_STEPS_A_ROUND = 25  # more would be wasted while the rows are still changing
 
 
 def squared(scores: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -44,13 +45,13 @@ def huber(threshold: float) -> Loss:
 def minimise_loss(
     loss: Loss, design: Floats, y: Floats, ridge: Floats, start: Floats, factor: Cholesky
 ) -> tuple[Floats, bool]:
-    """Minimise `Σ loss + Σ ridge · coef² / 2` by L-BFGS; also say whether it finished.
+    """Take L-BFGS steps on `Σ loss + Σ ridge · coef² / 2`; also say whether they reached rest.
 
     It works in the coordinates that `factor` whitens, and in units of the start's typical slope,
     so that neither the columns' scales and correlations nor the response's scale slow it.
     """
     scores = design @ start
-    unit = float(np.median(np.abs(loss(scores, y)[1]))) or 1.0
+    unit = float(np.mean(np.abs(loss(scores, y)[1]))) or 1.0
     basis = factor.whitener() * unit
 
     def objective(move: Floats) -> tuple[float, Floats]:
@@ -60,6 +61,6 @@ def minimise_loss(
         gradient = (slopes @ design + ridge * coef) @ basis
         return float(values.sum() + ridge @ coef**2 / 2) / unit**2, gradient / unit**2
 
-    options = {"ftol": 1e-15, "gtol": 1e-6, "maxiter": 500}
+    options = {"ftol": 1e-13, "gtol": 1e-5, "maxiter": _STEPS_A_ROUND}
     found = minimize(objective, np.zeros_like(start), jac=True, method="L-BFGS-B", options=options)
     return start + basis @ found.x, found.status != 1

@@ -20,7 +20,8 @@ _COOLING = 0.7
 _WIDTH = 2.4  # standard deviations at which a cell's weight halves: 95% efficient on normal noise
 _PRECISION = 1e-8
 _LOOSE_PRIOR = 1e9  # a variance about the last factors: it only holds what no cell determines
-_CLIP = 3.0
+_FIRST_WIDTH = 3.0
+_ROUNDS_A_STAGE = 8
 _SETTLING_ROUNDS = 10
 
 
@@ -118,16 +119,22 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
             at_rest = step <= self.tol * noise and width == _WIDTH * noise
             return _Parts(left, right, residuals, width, bool(at_rest))
 
-        start = self._start(matrix, cells)
-        result = alternate(
-            sweep,
-            _cauchy_weights,
-            _cauchy_weights(start),
-            start,
-            max_rounds=self.max_iter,
-            tolerance=np.inf,
-            settled=lambda parts: parts.at_rest,
+        # The rank doubles in stages. All at once, a weak factor could settle on the sparse part.
+        parts = _Parts(
+            np.zeros((len(matrix), 0)), np.zeros((matrix.shape[1], 0)), cells.values, _FIRST_WIDTH
         )
+        for rank in sorted({-(-self.rank // 2**halvings) for halvings in range(32)}):
+            parts = self._widen(parts, rank, cells)
+            result = alternate(
+                sweep,
+                _cauchy_weights,
+                _cauchy_weights(parts),
+                parts,
+                max_rounds=self.max_iter if rank == self.rank else _ROUNDS_A_STAGE,
+                tolerance=np.inf,
+                settled=lambda parts: parts.at_rest,
+            )
+            parts = result.model
         left, right, residuals, self._width, _ = result.model
         self.components_ = right.T
         self.low_rank_ = self._unit * left @ right.T
@@ -150,8 +157,8 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
             return _Parts(left, right, cells.residuals(left, right), width)
 
         # The schedule is fixed, so that a row's result does not depend on the rows beside it.
-        start = _Parts(np.zeros((len(matrix), right.shape[1])), right, cells.values, _CLIP)
-        cooling_rounds = max(0, int(np.log(self._width / _CLIP) / np.log(_COOLING)))
+        start = _Parts(np.zeros((len(matrix), right.shape[1])), right, cells.values, _FIRST_WIDTH)
+        cooling_rounds = max(0, int(np.log(self._width / _FIRST_WIDTH) / np.log(_COOLING)))
         placed = alternate(
             place_rows,
             _cauchy_weights,
@@ -162,15 +169,16 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
         )
         return self._unit * placed.model.left @ right.T
 
-    def _start(self, matrix: Floats, cells: _Cells) -> _Parts:
-        """The leading singular vectors, once the wildest cells are clipped."""
-        clipped = np.zeros(matrix.shape)
-        clipped[cells.rows, cells.columns] = np.clip(cells.values, -_CLIP, _CLIP)
-        left, sizes, right = randomized_svd(clipped, self.rank, random_state=self.random_state)
-        roots = np.sqrt(sizes * matrix.size / len(cells.values))
-        left, right = np.ascontiguousarray(left * roots), np.ascontiguousarray(right.T * roots)
-        residuals = cells.residuals(left, right)
-        return _Parts(left, right, residuals, _WIDTH * spread(residuals))
+    def _widen(self, parts: _Parts, rank: int, cells: _Cells) -> _Parts:
+        """Add the leading singular vectors of what is left, with its wild cells damped."""
+        damped = np.zeros((len(parts.left), len(parts.right)))
+        damped[cells.rows, cells.columns] = parts.residuals * _cauchy_weights(parts)
+        n_new = rank - parts.left.shape[1]
+        new_left, sizes, new_right = randomized_svd(damped, n_new, random_state=self.random_state)
+        roots = np.sqrt(sizes * damped.size / len(cells.values))
+        left = np.ascontiguousarray(np.hstack([parts.left, new_left * roots]))
+        right = np.ascontiguousarray(np.hstack([parts.right, new_right.T * roots]))
+        return _Parts(left, right, cells.residuals(left, right), parts.width)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import qr
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -48,11 +49,17 @@ class Problem:
     """What is taken off the columns and the response; None without an intercept."""
     resolution: float
     """Residuals below this are rounding error."""
+    basis: Floats | None = None
+    """A ridge fit lies in the span of the rows, so a wide X is replaced by `X @ basis`."""
 
     @classmethod
     def of(cls, X: Floats, y: Floats, fit_intercept: bool, alpha: float = 0.0) -> "Problem":
+        basis = None
+        if alpha > 0 and X.shape[1] > len(X):
+            basis, triangle = qr(X.T, mode="economic", check_finite=False)
+            X = np.ascontiguousarray(triangle.T)
         middle = float(np.median(y)) if fit_intercept else 0.0
-        centre = np.append(np.median(X[_some_rows(len(X))], axis=0), middle)
+        centre = np.append(np.median(X[some_rows(len(X))], axis=0), middle)
         width = spread(y - middle)
         return cls(
             features=X,
@@ -60,6 +67,7 @@ class Problem:
             ridge=np.append(np.full(X.shape[1], float(alpha)), np.zeros(int(fit_intercept))),
             centre=centre if fit_intercept else None,
             resolution=_PRECISION * width + 4 * float(np.spacing(abs(middle))),
+            basis=basis,
         )
 
     def table_of(self, rows: NDArray[np.intp] | slice) -> Floats:
@@ -122,10 +130,7 @@ class Problem:
         """The `spread` of each column; under a ridge, the caller's units are already comparable."""
         if self.ridge.any():
             return np.ones(self.n_coef)
-        sizes = np.sort(np.abs(self.table_of(_some_rows(self.n_rows))[:, :-1]), axis=0)
-        middle = (np.count_nonzero(sizes == 0, axis=0) + len(sizes) - 1) // 2
-        medians = sizes[middle, np.arange(self.n_coef)]
-        return np.where(medians > 0, MAD_TO_SIGMA * medians, 1.0)
+        return column_spreads(self.table_of(some_rows(self.n_rows))[:, :-1])
 
     def on_rows(self, rows: NDArray[np.intp]) -> "Problem":
         """The problem on a sample of the rows, with the ridge in proportion."""
@@ -178,12 +183,19 @@ class Problem:
 
     def in_callers_units(self, coef: Floats) -> tuple[Floats, float]:
         """The slopes and the intercept on the columns as they were given."""
-        if self.centre is None:
-            return coef, 0.0
-        return coef[:-1], float(coef[-1] + self.centre[-1] - self.centre[:-1] @ coef[:-1])
+        slopes = coef[: self.n_features]
+        intercept = 0.0
+        if self.centre is not None:
+            intercept = float(coef[-1] + self.centre[-1] - self.centre[:-1] @ slopes)
+        return slopes if self.basis is None else self.basis @ slopes, intercept
 
     def from_callers_units(self, slopes: Floats) -> Floats:
         """Coefficients with these slopes, and the intercept that leaves a median residual of 0."""
+        n_columns = self.n_features if self.basis is None else len(self.basis)
+        if slopes.shape != (n_columns,):
+            raise ValueError(f"init has shape {slopes.shape}, but X has {n_columns} columns.")
+        if self.basis is not None:
+            slopes = slopes @ self.basis
         if self.centre is None:
             return slopes
         return np.append(slopes, np.median(self.response - self.scores(np.append(slopes, 0.0))))
@@ -195,5 +207,13 @@ def spread(deviations: Floats) -> float:
     return MAD_TO_SIGMA * float(np.median(sizes)) if sizes.size else 1.0
 
 
-def _some_rows(n_rows: int) -> slice:
+def column_spreads(columns: Floats) -> Floats:
+    sizes = np.sort(np.abs(columns), axis=0)
+    middle = (np.count_nonzero(sizes == 0, axis=0) + len(sizes) - 1) // 2
+    medians = sizes[middle, np.arange(columns.shape[1])]
+    return np.where(medians > 0, MAD_TO_SIGMA * medians, 1.0)
+
+
+def some_rows(n_rows: int) -> slice:
+    """Evenly spaced rows, enough for a median."""
     return slice(None, None, max(1, n_rows // _ENOUGH_FOR_A_MEDIAN))

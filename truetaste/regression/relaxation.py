@@ -62,10 +62,11 @@ class L1RelaxationRegressor(RobustRegressor):
             # swamp the objective's last digits.
             reach = _REACH * max(threshold[0], np.median(np.abs(fit.residuals)))
             response = problem.response - fit.residuals + np.clip(fit.residuals, -reach, reach)
-            coef, _ = minimise_loss(
+            coef, finished = minimise_loss(
                 huber(threshold[0]), problem.design, response, problem.ridge, fit.coef, factor
             )
-            return problem.step_to(coef, fit.kept, fit, _TOLERANCE)
+            moved = problem.step_to(coef, fit.kept, fit, _TOLERANCE)
+            return moved._replace(at_rest=moved.at_rest and finished)
 
         start = problem.fit_at(np.zeros(problem.n_coef))
         result = alternate(

@@ -1,13 +1,14 @@
 """The search for a good start, on which AM-RR's answer depends more than on anything else."""
 
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.regression.alternation import alternate
 from truetaste.regression.annealing import anneal
-from truetaste.regression.choosers import Chooser, cutting, trimming
+from truetaste.regression.choosers import STAYING, Chooser, cutting, trimming
 from truetaste.regression.evidence import likeliest
 from truetaste.regression.least_squares import ActiveSetSolver
 from truetaste.regression.problem import Fit, Mask, Problem
@@ -17,6 +18,8 @@ from truetaste.regression.subsets import FEW_COEFFICIENTS, best_exchange, random
 
 _ROWS_A_RARE_VALUE = 25
 _CLEAR_CUT = (0.55, 0.95)  # a fit that keeps such a share has found its outliers
+_ANNEALING_WORK = 100_000_000  # rows × coefficients², over all starts: about a second
+_CONTESTED = 0.62
 _ALIKE = 0.02  # fits that differ on this share of a sample lead to one answer on all rows
 
 
@@ -44,10 +47,14 @@ class _Search:
         for kept in quick_starts(self.solver, self.distances, compromise, self.rng):
             self._try(kept)
         if not self.sampled:
-            slow_starts = annealed_starts(self.sample, self.distances, self.rng)
+            affordable = max(1, _ANNEALING_WORK // (self.sample.n_rows * self.sample.n_coef**2))
+            slow_starts = islice(annealed_starts(self.sample, self.distances, self.rng), affordable)
             while not self._is_solved() and (start := next(slow_starts, None)) is not None:
                 self._try(start)
         best = self._likeliest()
+        if best.kept.mean() < _CONTESTED:  # it may be the rival, with the truth among the rest
+            self._try(~best.kept)
+            best = self._likeliest()
         if self.sampled and not _CLEAR_CUT[0] < best.kept.mean() < _CLEAR_CUT[1]:
             self._try(anneal(self.sample, np.zeros(self.sample.n_rows)))
             best = self._likeliest()
@@ -69,12 +76,14 @@ class _Search:
         return alternate(self.solver, weigh, kept, unfitted, tolerance=tolerance).model
 
     def _likeliest(self) -> Fit:
-        majorities = [self._share(fit) > 0.5 for fit in self.fits]
-        return likeliest(self.solver, self.fits, majorities, self.distances)
+        shares = [self._share(fit) for fit in self.fits]
+        return likeliest(self.solver, self.fits, shares, self.distances)
 
     def _share(self, fit: Fit) -> float:
         """The share of all rows that the fit keeps. Near a half, a sample cannot be trusted."""
-        return float((self._on_all_rows(fit) if 0.4 < fit.kept.mean() < 0.6 else fit).kept.mean())
+        return float(
+            (self._on_all_rows(fit) if 0.4 < fit.kept.mean() < _CONTESTED else fit).kept.mean()
+        )
 
     def _is_solved(self) -> bool:
         return any(map(self._is_exact, self.fits)) and self._is_exact(self._likeliest())
@@ -88,7 +97,7 @@ class _Search:
             return fit
         problem = self.problem
         residuals = problem.fit_at(fit.coef).residuals
-        at_least = int(min(0.5, 0.8 * fit.kept.mean()) * problem.n_rows)
+        at_least = int(STAYING * fit.kept.mean() * problem.n_rows)
         kept = clean_rows(residuals, problem.n_coef, problem.resolution, at_least)
         return Fit(fit.coef, residuals, kept)
 

@@ -10,10 +10,9 @@ from scipy.special import ndtri
 from truetaste.regression.alternation import Model
 from truetaste.regression.problem import Floats, Mask
 
-FALSE_REJECTIONS = 0.015
+FALSE_REJECTIONS = 0.02
 """Under normal noise, the expected share of the rejected rows that are in fact clean."""
 
-_MEAN_SIZE_TO_SIGMA = np.sqrt(np.pi / 2)  # outliers near the cut inflate it less than a mean square
 _FIRST_SUSPECTS = 2000
 _MOST_VISITS = 3
 
@@ -41,8 +40,8 @@ def clean_rows(
     if at_least is None:
         at_least = majority(n_rows, n_fitted)
     admitted = np.arange(max(at_least, int(n_fitted) + 2), n_rows)
-    noise = _MEAN_SIZE_TO_SIGMA * np.cumsum(ordered)[admitted - 1] / admitted
-    squared_t = (ordered[admitted] / np.maximum(noise, resolution)) ** 2
+    variance = np.cumsum(ordered**2)[admitted - 1] / admitted
+    squared_t = ordered[admitted] ** 2 / np.maximum(variance, resolution**2)
     # Only a row beyond the lowest cut can stop the run, and the first few of them usually do.
     suspects = np.flatnonzero(squared_t > ndtri(FALSE_REJECTIONS / 2) ** 2)
     for some in (suspects[:_FIRST_SUSPECTS], suspects[_FIRST_SUSPECTS:]):

@@ -37,14 +37,14 @@ class HardThresholdingStep:
         lengths = np.sqrt(self._mean_squares * np.count_nonzero(kept))
         descent = ((standing.residuals * kept) @ problem.design)[:n_features]
         descent = np.divide(descent, lengths, out=np.zeros(n_features), where=lengths > 0)
+        to_beat = (1 - 1e-9) * problem.objective(standing, kept) - problem.resolution**2
         for step in 4 * 0.5 ** np.arange(_HALVINGS):
             sizes = np.abs(standing.coef[:n_features] * lengths + step * descent)
             support = smallest(-sizes, self._size)
             if np.array_equal(support, before):
                 break
             fit = self._fit_on(support, kept)
-            gain = problem.objective(standing, kept) - problem.objective(fit, kept)
-            if gain > problem.resolution**2:
+            if problem.objective(fit, kept) < to_beat:
                 return fit._replace(at_rest=False)
         return standing._replace(at_rest=self._size == self._n_nonzero)
 

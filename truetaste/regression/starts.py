@@ -43,9 +43,13 @@ def quick_starts(
     sizes = np.minimum(np.abs(residuals), 2 * spread(residuals)) * compromise.kept
     weighted = white * sizes[:, None]
     leaning = residuals * (white @ _leading_direction(weighted.T @ weighted))
-    central = [*distances, np.abs(problem.response), np.abs(residuals)]
+    families = (
+        [*distances, np.abs(residuals)],
+        [np.abs(problem.response)],  # it starts flat, so it would lose a race of three rounds
+        [leaning, -leaning, residuals, -residuals],
+    )
     trim = trimming(problem, half)
-    for family in (central, [leaning, -leaning, residuals, -residuals]):
+    for family in families:
         halves = (smallest(score, half) for score in family)
         trials = [alternate(solver, trim, kept, compromise, max_rounds=3) for kept in halves]
         yield min(trials, key=lambda trial: problem.objective(trial.model, trial.weights)).weights
@@ -64,7 +68,7 @@ def annealed_starts(
         for distance in distances:
             yield anneal(problem, np.where(smallest(distance, half), 0.0, _RULED_OUT))
     if n_coef > FEW_COEFFICIENTS and n_rows < _SCARCE_ROWS * problem.n_free:
-        for _ in range(min(_SHAKES, 100_000_000 // (n_rows * n_coef**2))):
+        for _ in range(_SHAKES):
             yield anneal(problem, rng.standard_normal(n_rows))
 
 

@@ -4,30 +4,36 @@ import numpy as np
 
 from truetaste.regression.choosers import NEARLY_STABLE
 from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression.problem import Fit, Floats, Mask, Problem, column_spreads, some_rows
 
 _CONJUGATE_STEPS = 4
 _FIRST_BATCH = 256
 _BATCH_GROWTH = 1.3
 
 
-def descend(problem: Problem, kept: Mask, fit: Fit, n_steps: int) -> Floats:
-    """Conjugate-gradient steps, scaled column by column. The first is a plain gradient step."""
-    design, ridge = problem.design, problem.ridge
-    curvature = np.einsum("ij,ij,i->j", design, design, kept.astype(float)) + ridge
-    curvature[curvature == 0] = 1.0
+def descend(problem: Problem, kept: Mask, fit: Fit, n_steps: int, curvature: Floats) -> Floats:
+    """Conjugate-gradient steps, scaled by `curvature`. The first is a plain gradient step."""
+    ridge = problem.ridge
     coef, residuals = fit.coef, fit.residuals * kept
     direction, last_slope = np.zeros_like(coef), 1.0
     for _ in range(n_steps):
-        descent = residuals @ design - ridge * coef
+        descent = problem.moments(residuals) - ridge * coef
         slope = descent @ (descent / curvature)
         if slope <= (1e-6 * problem.resolution) ** 2:
             break
         direction = descent / curvature + slope / last_slope * direction
-        change = (design @ direction) * kept
+        change = problem.scores(direction) * kept
         length = descent @ direction / (change @ change + ridge @ direction**2)
         coef, residuals, last_slope = coef + length * direction, residuals - length * change, slope
     return coef
+
+
+def _curvature(problem: Problem) -> Floats:
+    """Roughly the diagonal of the clean rows' Gram matrix, whichever they are."""
+    some = problem.table_of(some_rows(problem.n_rows))[:, :-1]
+    spreads = column_spreads(some)
+    squares = np.mean(np.minimum(np.abs(some), 10 * spreads) ** 2, axis=0)
+    return problem.n_rows * np.maximum(squares, spreads**2 / len(some)) + problem.ridge
 
 
 class DescentStep:
@@ -37,6 +43,7 @@ class DescentStep:
         self, problem: Problem, kind: str, tolerance: float, rng: np.random.RandomState
     ) -> None:
         self._problem, self._tolerance, self._rng = problem, tolerance, rng
+        self._curvature = _curvature(problem)
         self._n_steps = _CONJUGATE_STEPS if kind == "conjugate" else 1
         # Growing the batch quiets the gradient's noise, and keeps convergence geometric.
         self._batch = max(_FIRST_BATCH, 4.0 * problem.n_coef) if kind == "stochastic" else np.inf
@@ -44,12 +51,14 @@ class DescentStep:
     def __call__(self, kept: Mask, fit: Fit) -> Fit:
         problem = self._problem
         if self._batch >= problem.n_rows:
-            coef = descend(problem, kept, fit, self._n_steps)
+            coef = descend(problem, kept, fit, self._n_steps, self._curvature)
             return problem.step_to(coef, kept, fit, self._tolerance)
         rows = self._rng.randint(problem.n_rows, size=int(self._batch))
         self._batch *= _BATCH_GROWTH
         on_batch = Fit(fit.coef, fit.residuals[rows], kept[rows])
-        coef = descend(problem.on_rows(rows), on_batch.kept, on_batch, self._n_steps)
+        coef = descend(
+            problem.on_rows(rows), on_batch.kept, on_batch, self._n_steps, self._curvature
+        )
         return problem.fit_at(coef, kept)._replace(at_rest=False)
 
 
@@ -57,11 +66,11 @@ class HybridStep:
     """Conjugate-gradient steps while the set is changing, and exact solves once it is not."""
 
     def __init__(self, solver: ActiveSetSolver) -> None:
-        self._solver = solver
+        self._solver, self._curvature = solver, _curvature(solver.problem)
 
     def __call__(self, kept: Mask, fit: Fit) -> Fit:
         problem = self._solver.problem
         if self._solver.n_solves or np.mean(kept != fit.kept) <= NEARLY_STABLE:
             return self._solver(kept)
-        coef = descend(problem, kept, fit, _CONJUGATE_STEPS)
+        coef = descend(problem, kept, fit, _CONJUGATE_STEPS, self._curvature)
         return problem.fit_at(coef, kept)._replace(at_rest=False)

@@ -1,0 +1,1 @@
+"""The batch estimators beside scikit-learn's and statsmodels'."""

@@ -1,0 +1,1 @@
+"""Robust regression on images. Run one with `python -m examples.NAME`."""
