@@ -6,6 +6,8 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -76,6 +78,15 @@ def export_file(path: Path, kind: Kind, database: Database, observer: Observer =
 
 
 def _feedback_pages(database: Database, kind: Kind) -> Iterator[list[tuple[Any, ...]]]:
+    """A user at a time, in order of arrival: it is all that orders rows with equal times."""
+    for _, history in groupby(_listed(database, kind), key=attrgetter("user_id")):
+        yield [
+            (row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id)
+            for row in sorted(history, key=attrgetter("revision"))
+        ]
+
+
+def _listed(database: Database, kind: Kind) -> Iterator[listing.Listed]:
     after, events = None, kind is Kind.EVENTS
     while True:
         # A read for each page: one long read would keep SQLite from trimming its log.
@@ -84,10 +95,7 @@ def _feedback_pages(database: Database, kind: Kind) -> Iterator[list[tuple[Any, 
         if not page:
             return
         after = page[-1].position
-        yield [
-            (row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id)
-            for row in page
-        ]
+        yield from page
 
 
 def _item_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:

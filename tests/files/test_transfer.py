@@ -145,6 +145,13 @@ def test_the_later_of_two_rows_for_a_pair_stands(database, tmp_path):
     assert {row[0] for row in contents(database)[0].values()} == set(range(9_950, 10_000))
 
 
+def test_a_users_rows_are_exported_in_the_order_they_came(database, tmp_path):
+    (path := tmp_path / "ratings.csv").write_text("ann,a,1\nann,b,2\nbob,b,3\nbob,a,4\n")
+    load(database, path)
+    export_file(path, Kind.RATINGS, database)
+    assert [row["rating"] for row in read(path.read_bytes())] == [1, 2, 3, 4]
+
+
 def test_a_running_server_learns_an_import_but_keeps_its_live_ratings(api, stores, tmp_path):
     rate(api, rating("ann", "tea", 5))
     (tmp_path / "old.dat").write_text("ann::tea::1\nann::cake::2\nbob::tea::3\n")
