@@ -1,0 +1,201 @@
+"""Every operation of the API. Each is a method of both clients, under the same name."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsFloat
+
+from truetaste.client import results
+from truetaste.client.encoding import (
+    Id,
+    Rows,
+    Time,
+    id_in_url,
+    id_of,
+    ids_of,
+    path_to,
+    records,
+    time_in_url,
+    to_json,
+)
+from truetaste.client.exchange import Call, Plan
+from truetaste.client.listing import Listing
+from truetaste.client.writing import LEARNING_WAIT, write
+
+Objective = Literal["blend", "rating"]
+REFIT_WAIT = 660.0
+
+_WHEN_AND_WHY = ("timestamp", "event_id", "recommendation_id")
+
+
+def rate(
+    user_id: Id,
+    item_id: Id,
+    rating: SupportsFloat,
+    *,
+    timestamp: Time | None = None,
+    event_id: Id | None = None,
+    recommendation_id: str | None = None,
+    wait: bool = False,
+) -> Plan[results.Written]:
+    """Store one rating. With `wait`, return only once it is learnt."""
+    row = (user_id, item_id, rating, timestamp, event_id, recommendation_id)
+    return add_ratings([row], wait=wait)
+
+
+def add_event(
+    user_id: Id,
+    item_id: Id,
+    type: str,
+    *,
+    timestamp: Time | None = None,
+    event_id: Id | None = None,
+    recommendation_id: str | None = None,
+    wait: bool = False,
+) -> Plan[results.Written]:
+    """Store one view, click, purchase, dislike or event of a configured type."""
+    return add_events([(user_id, item_id, type, timestamp, event_id, recommendation_id)], wait=wait)
+
+
+def add_ratings(rows: Rows, *, wait: bool = False) -> Plan[results.Written]:
+    """Store any number: mappings, a data frame, or (user_id, item_id, rating[, timestamp])."""
+    order = ("user_id", "item_id", "rating", *_WHEN_AND_WHY)
+    return write("/v1/ratings", records(rows, order), wait=wait)
+
+
+def add_events(rows: Rows, *, wait: bool = False) -> Plan[results.Written]:
+    """Store any number: mappings, a data frame, or (user_id, item_id, type[, timestamp])."""
+    order = ("user_id", "item_id", "type", *_WHEN_AND_WHY)
+    return write("/v1/events", records(rows, order), wait=wait)
+
+
+def add_items(rows: Rows) -> Plan[results.Written]:
+    """Create or change any number: mappings, a data frame, or (item_id, title, tags)."""
+    return write("/v1/items", records(rows, ("item_id", "title", "tags", "vector", "hidden")))
+
+
+def ratings(
+    *, user_id: Id | None = None, item_id: Id | None = None, trusted: bool | None = None
+) -> Listing[results.Rating]:
+    """Iterate over the current ratings that match every filter given."""
+    return Listing("ratings", results.Rating, _filters(user_id, item_id) | {"trusted": trusted})
+
+
+def events(
+    *, user_id: Id | None = None, item_id: Id | None = None, trusted: bool | None = None
+) -> Listing[results.Event]:
+    """Iterate over the latest event of each user, item and type that matches."""
+    return Listing("events", results.Event, _filters(user_id, item_id) | {"trusted": trusted})
+
+
+def items() -> Listing[results.Item]:
+    """Iterate over every item, hidden ones included."""
+    return Listing("items", results.Item)
+
+
+def incidents() -> Listing[results.Incident]:
+    """Iterate over the campaigns and hijacks found, newest first."""
+    return Listing("incidents", results.Incident)
+
+
+def recommend(
+    user_id: Id,
+    n: int = 10,
+    *,
+    tags: str | Iterable[str] = (),
+    exclude: Id | Iterable[Id] = (),
+    cursor: str | None = None,
+    explore: bool = True,
+    objective: Objective = "blend",
+    explain: bool = False,
+) -> Plan[results.Recommendations]:
+    """The best items that the user has not rated. `cursor` is the last page's `next_cursor`."""
+    query = _filters(user_id) | {"n": n, "tag": ids_of(tags), "exclude": ids_of(exclude)}
+    query |= {"cursor": cursor, "explore": explore, "objective": objective, "explain": explain}
+    return results.Recommendations.model_validate((yield Call("GET", "/v1/recommendations", query)))
+
+
+def rank(
+    user_id: Id,
+    item_ids: Iterable[Id],
+    n: int | None = None,
+    *,
+    explore: bool = True,
+    objective: Objective = "blend",
+    explain: bool = False,
+) -> Plan[results.Recommendations]:
+    """Your candidates in order, rated before or not."""
+    asked = {"user_id": id_of(user_id), "item_ids": ids_of(item_ids), "n": n}
+    body = to_json(asked | {"explore": explore, "objective": objective, "explain": explain})
+    return results.Recommendations.model_validate((yield Call("POST", "/v1/rankings", body=body)))
+
+
+def similar(item_id: Id, n: int = 10) -> Plan[list[results.ListedItem]]:
+    """Items like this one."""
+    answer = yield Call("GET", "/v1/similar", _filters(item_id=item_id) | {"n": n})
+    return [results.ListedItem.model_validate(item) for item in answer["items"]]
+
+
+def item(item_id: Id) -> Plan[results.Item]:
+    """One item; `NotFound` if there is none."""
+    return results.Item.model_validate((yield Call("GET", path_to("items", item_id, "item_id"))))
+
+
+def user(user_id: Id) -> Plan[results.User]:
+    """What has been learnt of a user; `NotFound` if there is none."""
+    return results.User.model_validate((yield Call("GET", path_to("users", user_id, "user_id"))))
+
+
+def incident(incident_id: int) -> Plan[results.Incident]:
+    """One incident; `NotFound` if there is none."""
+    return results.Incident.model_validate(
+        (yield Call("GET", path_to("incidents", incident_id, "incident_id")))
+    )
+
+
+def delete_rating(user_id: Id, item_id: Id) -> Plan[bool]:
+    """Unlearn a rating. False if there was none."""
+    return (yield Call("DELETE", "/v1/ratings", _filters(user_id, item_id)))["deleted"]
+
+
+def delete_item(item_id: Id) -> Plan[bool]:
+    """Remove an item from every list. False if there was none."""
+    return (yield Call("DELETE", path_to("items", item_id, "item_id")))["deleted"]
+
+
+def delete_user(user_id: Id) -> Plan[bool]:
+    """Erase a user. False if there was none. Needs the admin key."""
+    path = path_to("users", user_id, "user_id")
+    return (yield Call("DELETE", path, waits=LEARNING_WAIT))["deleted"]
+
+
+def give_verdict(incident_id: int, verdict: Literal["fraud", "genuine"]) -> Plan[results.Incident]:
+    """Rule on an incident. Needs the admin key."""
+    path = f"{path_to('incidents', incident_id, 'incident_id')}/verdict"
+    call = Call("POST", path, body=to_json({"verdict": verdict}), waits=LEARNING_WAIT)
+    return results.Incident.model_validate((yield call))
+
+
+def regret(*, user_id: Id | None = None, since: Time | None = None) -> Plan[results.Regret]:
+    """The estimated rating lost by the lists served, beside an undefended model's."""
+    query = _filters(user_id) | {"since": time_in_url(since)}
+    return results.Regret.model_validate((yield Call("GET", "/v1/regret", query)))
+
+
+def refit(*, wait: bool = False) -> Plan[results.Status]:
+    """Refit the items and scan for fraud now. Needs the admin key."""
+    call = Call("POST", "/v1/model/refit", {"wait": wait}, waits=REFIT_WAIT * wait)
+    return results.Status.model_validate((yield call))
+
+
+def status() -> Plan[results.Status]:
+    """What is stored, what waits to be learnt, and which model is served."""
+    return results.Status.model_validate((yield Call("GET", "/v1/status")))
+
+
+def ready() -> Plan[str]:
+    """Gives ok, or degraded while Redis is down. It retries, so it also waits for a start."""
+    return (yield Call("GET", "/readyz"))["status"]
+
+
+def _filters(user_id: Id | None = None, item_id: Id | None = None) -> dict[str, Any]:
+    given = {"user_id": user_id, "item_id": item_id}
+    return {field: id_in_url(value, field) for field, value in given.items() if value is not None}

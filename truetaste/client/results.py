@@ -1,0 +1,121 @@
+"""What the service answers. Fields that a newer server adds are ignored."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
+
+
+class Written(Result):
+    accepted: int
+    duplicates: int = 0
+    """Rows that the service already had, by the `event_id` or `timestamp` that you gave."""
+
+
+class Feedback(Result):
+    user_id: str
+    item_id: str
+    timestamp: datetime | None
+    recommendation_id: str | None
+    trusted: bool
+    reason: str | None
+    explanation: str | None
+
+
+class Rating(Feedback):
+    rating: float
+
+
+class Event(Feedback):
+    type: str
+
+
+class Item(Result):
+    item_id: str
+    title: str | None
+    tags: list[str]
+    vector: list[float] | None
+    hidden: bool
+
+
+class Cause(Result):
+    item_id: str
+    title: str | None
+    rating: float | None
+    contribution: float
+
+
+class ListedItem(Result):
+    item_id: str
+    title: str | None
+    score: float
+    predicted_rating: float | None
+    explored: bool
+    because: tuple[Cause, ...] = ()
+
+
+class Recommendations(Result):
+    recommendation_id: str
+    """Send it back with the ratings and events that this list earns."""
+    source: str
+    items: list[ListedItem]
+    next_cursor: str | None
+
+    @property
+    def item_ids(self) -> list[str]:
+        return [item.item_id for item in self.items]
+
+
+class User(Result):
+    user_id: str
+    preference_vector: list[float]
+    ratings: int
+    events: int
+    distrusted: int
+    trust: float
+
+
+class RegretTotals(Result):
+    recommendations: int
+    estimated_regret: float
+    undefended_regret: float
+    exploration_cost: float
+
+
+class RegretPoint(RegretTotals):
+    time: datetime
+
+
+class Regret(RegretTotals):
+    series: list[RegretPoint]
+
+
+class Incident(Result):
+    id: int
+    kind: str
+    verdict: str | None
+    item_ids: list[str]
+    user_ids: list[str]
+    accounts: int
+    ratings: int
+    started: datetime | None
+    ended: datetime | None
+    found_at: datetime
+    evidence: list[str]
+    chart: dict[str, Any]
+
+
+class Status(Result):
+    ratings: int
+    events: int
+    users: int
+    items: int
+    pending: int
+    learning_lag: float
+    model_version: int
+    model_trained_at: datetime
+    refit_seconds: float
