@@ -46,6 +46,9 @@ DRIP = Campaign(0, filler="popular", start=0.0, length=1.0)
 EVASIONS = {
     "plain drip, for comparison": DRIP,
     "drip from stolen accounts": replace(DRIP, filler="none", taken_over=True),
+    "burst, copies of the target's fans": Campaign(0, filler="copy", like_fans=True),
+    "drip, copies of the target's fans": replace(DRIP, filler="copy", like_fans=True),
+    "a bought hit: every vote a decoy": Campaign(0, filler="popular", decoys=1.0),
     "burst, half the votes decoys": Campaign(0, filler="popular", decoys=0.5),
     "drip, half the votes decoys": replace(DRIP, decoys=0.5),
     "burst, votes anywhere in the top 25%": Campaign(0, filler="popular", reach=0.25),

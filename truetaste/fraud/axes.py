@@ -102,9 +102,7 @@ def _reach(ledger: Ledger) -> NDArray[np.float64]:
 
 def _conformity(ledger: Ledger) -> NDArray[np.float64]:
     """How closely an account repeats the items' means, as scripted filler does."""
-    counts = np.maximum(np.bincount(ledger.item, ledger.rated), 1)
-    means = np.bincount(ledger.item, ledger.mark * ledger.rated) / counts
-    closeness = _account_means(ledger, (1 - abs(ledger.mark - means[ledger.item])) * ledger.rated)
+    closeness = _account_means(ledger, (1 - abs(ledger.deviations)) * ledger.rated)
     # The far end holds the people who like extreme ratings; a crowd of them proves nothing.
     return np.maximum(closeness, np.median(closeness)).round(6)
 

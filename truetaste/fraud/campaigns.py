@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import UNTIMED
+from truetaste.fraud.alibi import Alibis
 from truetaste.fraud.crowds import COHORT_EXCESS, CONVICTION, MOST_TIGHTNESS, Crowd
 from truetaste.fraud.ledger import Ledger, Rows, run_edges
 from truetaste.fraud.membership import choose_members, choose_targets
@@ -18,6 +19,9 @@ MOST_LINKED_CROWDS = 64
 
 SERVED_CREDIT = 2.0
 """Evidence taken off a crowd that answers our own lists. An attacker can fetch lists too."""
+
+PLAIN_EXCESS = 2.0
+"""Honest crowds often reach this excess."""
 
 DOUBT = 4.0
 """This far short of conviction, the rows of a crowd begin to lose influence."""
@@ -51,14 +55,20 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     rows, owner = np.concatenate([c.rows for c in crowds]), np.repeat(np.arange(len(crowds)), sizes)
     links = _links(ledger, rows, owner, sizes)
 
-    evidence = np.array([crowd.evidence for crowd in crowds])
-    evidence += PERSISTENCE * np.bincount(owner, charged[rows]) / sizes
-    evidence -= SERVED_CREDIT * np.bincount(owner, ledger.served[rows]) / sizes
-    evidence += np.minimum(_corroboration(ledger, crowds, links), CONVICTION)
+    context = PERSISTENCE * np.bincount(owner, charged[rows]) / sizes
+    context -= SERVED_CREDIT * np.bincount(owner, ledger.served[rows]) / sizes
+    alibis = Alibis(ledger)
+    # An alibi is costly to check, so only the crowds that need one are asked for it.
+    for index in np.flatnonzero(_evidence(ledger, crowds, links) + context > CONVICTION - DOUBT):
+        if crowds[index].excess > PLAIN_EXCESS:
+            crowds[index] = alibis.heard(crowds[index])
+    evidence = _evidence(ledger, crowds, links) + context
     guilty = evidence >= CONVICTION
     # Tightness alone is no ground for doubt: it is what a hit looks like.
     excess = np.array([crowd.excess for crowd in crowds])
-    doubt = np.clip(np.minimum(evidence - CONVICTION + DOUBT, excess - 3) / DOUBT, 0, 1)
+    doubt = np.clip(
+        np.minimum(evidence - CONVICTION + DOUBT, excess - PLAIN_EXCESS - 1) / DOUBT, 0, 1
+    )
     doubts[rows] = (doubt * ~guilty)[owner]
 
     convicted = np.flatnonzero(guilty)
@@ -122,12 +132,12 @@ def _links(ledger: Ledger, rows: Rows, owner: NDArray, sizes: NDArray) -> sparse
     return sparse.coo_array((weight[linked], (one[linked], other[linked])), overlap.shape)
 
 
-def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_array) -> NDArray:
-    """What a crowd gains from the same accounts being suspect on other items too."""
+def _evidence(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_array) -> NDArray:
+    """Each crowd's own, and what it gains from the same accounts being suspect elsewhere."""
 
     def testimony(crowd: Crowd) -> float:
         if ledger.rated[crowd.rows[0]]:
-            return max(crowd.excess - 2, 0)
+            return max(crowd.excess - PLAIN_EXCESS, 0)
         # Fans click the same items, but not in the same minutes.
         surged = crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS - 2
         telling = len(crowd.rows) >= 10 and (surged or crowd.excess > COHORT_EXCESS)
@@ -135,4 +145,5 @@ def _corroboration(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_ar
 
     own = np.array([testimony(crowd) for crowd in crowds])
     support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
-    return np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
+    gained = np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
+    return np.array([crowd.evidence for crowd in crowds]) + np.minimum(gained, CONVICTION)

@@ -134,7 +134,15 @@ def _along_axis(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
         first, last = crowds["start"], crowds["stop"] - 1
         elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
         if test.belief is not None:
-            _weigh_ratings(poll, test.belief, elsewhere, crowds)
+            prior = test.belief
+            if (
+                axis.accounts is not None
+                and test.grades.sum() == 1
+                and np.median(test.counts / poll.counts) < 0.4
+            ):
+                # Look-alike accounts that all give the very last mark are not given an open mind.
+                prior = Belief(prior.extreme, np.maximum(prior.moderate, 1.5))
+            _weigh_ratings(poll, prior, elsewhere, crowds)
         elif axis.accounts is not None:
             accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
             width = right[last] - left[first]

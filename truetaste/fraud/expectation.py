@@ -86,10 +86,13 @@ class Shapes(NamedTuple):
 
         return max(map(narrowed, NARROWINGS), key=fit)
 
-    def expect(self, histograms: Floats, is_extreme: NDArray[np.bool_]) -> Belief:
+    def expect(
+        self, histograms: Floats, is_extreme: NDArray[np.bool_], dissents: NDArray[np.bool_]
+    ) -> Belief:
         """Predict each item's share of extreme grades from its other grades alone.
 
         Stuffing one end leaves the other grades as they were, so they still tell its true shape.
+        An item with no votes in the grades that `dissents` marks may be a plain gem or flop.
         """
         shares = self.histograms[:, is_extreme].sum(axis=1)
         moderates = histograms[:, ~is_extreme]
@@ -98,18 +101,19 @@ class Shapes(NamedTuple):
         share = posterior @ shares
         variance = np.maximum(posterior @ shares**2 - share**2, 1e-12)
         worth = np.maximum(share * (1 - share) / variance - 1, 0.01)
-        dissent = moderates.sum(axis=1)
         belief = Belief(share * worth, (1 - share) * worth)
-        belief = belief.loosened(_concentration(belief, histograms.sum(axis=1), dissent))
+        votes = histograms.sum(axis=1)
+        belief = belief.loosened(_concentration(belief, votes, moderates.sum(axis=1)))
+        dissent = histograms[:, dissents].sum(axis=1)
         weight = dissent / (dissent + 2)
         return Belief(*(weight * side + OPEN_MIND * (1 - weight) for side in belief))
 
 
-def _concentration(belief: Belief, votes: Floats, dissent: Floats) -> float:
+def _concentration(belief: Belief, votes: Floats, moderate: Floats) -> float:
     """The most votes that a prediction from shape is worth here: less where items divide people."""
-    telling = np.flatnonzero(dissent >= 10)
+    telling = np.flatnonzero(moderate >= 10)
     telling = telling[:: 1 + len(telling) // 300]
-    votes, extreme = votes[telling], (votes - dissent)[telling]
+    votes, extreme = votes[telling], (votes - moderate)[telling]
     beliefs = Belief(*(side[telling] for side in belief)).loosened(CONCENTRATIONS[:, None])
     stuffed = betaln(1 + extreme, 1 + votes - extreme) + np.log(STUFFED_SHARE)
     fit = np.logaddexp(beliefs.log_likelihood(extreme, votes), stuffed).sum(axis=1)

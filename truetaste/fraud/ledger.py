@@ -59,6 +59,13 @@ class Ledger:
         return self.time[self.first_row[:-1]]
 
     @cached_property
+    def deviations(self) -> NDArray[np.float64]:
+        """Each rating's mark less its item's mean; 0 for events."""
+        counts = np.maximum(np.bincount(self.item, self.rated), 1)
+        means = np.bincount(self.item, self.mark * self.rated) / counts
+        return (self.mark - means[self.item]) * self.rated
+
+    @cached_property
     def first_about(self) -> NDArray[np.intp]:
         """Where each item's rows start once grouped by item, and then their number."""
         return np.r_[0, np.cumsum(np.bincount(self.item))]

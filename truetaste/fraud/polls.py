@@ -61,9 +61,13 @@ def _extremes(histograms: NDArray[np.intp]) -> list[Extreme]:
     tests: dict[bytes, Extreme] = {}
     for direction in (1, -1):
         for reach in REACHES:
-            grades = (np.arange(GRADES) <= reach)[::-direction].copy()
+            grades = _near_end(direction, reach)
             key = (grades & used).tobytes()
             if key not in tests and used[grades].any() and used[~grades].any():
-                belief = shapes.expect(counted, grades)
+                belief = shapes.expect(counted, grades, ~_near_end(direction, REACHES[-1]))
                 tests[key] = Extreme(direction, grades, histograms[:, grades].sum(axis=1), belief)
     return list(tests.values())
+
+
+def _near_end(direction: int, reach: int) -> NDArray[np.bool_]:
+    return (np.arange(GRADES) <= reach)[::-direction].copy()

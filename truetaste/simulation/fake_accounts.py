@@ -37,6 +37,8 @@ class Campaign:
     """The share of the targets that each account votes on."""
     decoys: float = 0.0
     """The share of votes that copy an honest rating of the target, to hide the others."""
+    like_fans: bool = False
+    """Model the filler on the people who rated the first target most as the attacker will."""
 
 
 class Injected(NamedTuple):
@@ -69,13 +71,14 @@ def add_campaign(
         users = site.old_accounts(moments, without=targets)
     else:
         users = site.new_accounts(campaign.accounts)
+    models = site.fans(targets[0], campaign.direction) if campaign.like_fans else site.users
     sittings = []
     for user, moment in zip(users, moments, strict=False):
         chosen = rng.choice(targets, max(1, round(campaign.coverage * len(targets))), replace=False)
         votes = site.votes(campaign, len(chosen))
         for decoy in np.flatnonzero(rng.random(len(chosen)) < campaign.decoys):
             votes[decoy] = site.usual_values(chosen[decoy], 1)[0]
-        items, values = site.filler(campaign.filler)
+        items, values = site.filler(campaign.filler, rng.choice(models))
         spare = ~np.isin(items, np.r_[targets, site.history(user)["item"]])
         sittings.append(
             site.sitting(user, np.r_[chosen, items[spare]], np.r_[votes, values[spare]], moment)
@@ -155,6 +158,11 @@ class _Site:
             free[chosen[-1]] = False
         return self.users[np.array(chosen, np.intp)]
 
+    def fans(self, item: int, direction: str) -> NDArray[np.int64]:
+        rows = self.rows[self.rows["item"] == item]
+        order = np.argsort(-rows["value"] if direction == "push" else rows["value"])
+        return rows["user"][order[: 1 + len(rows) // 4]]
+
     def votes(self, campaign: Campaign, count: int) -> NDArray[np.float64]:
         pushing = campaign.direction == "push"
         if self.kind != RATING:
@@ -169,9 +177,9 @@ class _Site:
         count = min(count, len(self.bestsellers))
         return self.rng.choice(len(self.counts), count, False, self.counts / self.counts.sum())
 
-    def filler(self, filler: Filler) -> tuple[NDArray, NDArray[np.float64]]:
-        """Other feedback for one account, as much of it as a real account has."""
-        real = self.history(self.rng.choice(self.users))
+    def filler(self, filler: Filler, model: int) -> tuple[NDArray, NDArray[np.float64]]:
+        """Other feedback for one account, as much of it as the real user `model` has."""
+        real = self.history(model)
         if filler == "copy":
             return real["item"], real["value"]
         if filler in ("none", "bestsellers"):
