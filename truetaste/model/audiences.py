@@ -17,6 +17,9 @@ NEARNESS = 25.0
 WHOLE_HISTORY = 2.0
 """The weight of a row's ties to the whole of its history, against those to the rows near it."""
 
+SELF_PAIRS = 1.25
+"""Taken off the diagonal, where a row paired with itself adds 1 to 3 and says nothing."""
+
 FOLLOWERS = 64
 FOLLOW_WEIGHTS = np.exp(-np.arange(24) / 10).astype(np.float32)
 SHRINKAGE = 10.0
@@ -43,20 +46,30 @@ class Trails(NamedTuple):
         return np.bincount(self.items, self.strengths**2, n_items).astype(np.float32)
 
 
-def shared_audiences(trails: Trails, sizes: Matrix) -> tuple[Matrix, Matrix]:
-    """Sources and targets, whose inner products approximate how often two items occur together.
+class Audiences(NamedTuple):
+    directions: Matrix
+    targets: Matrix
+    """The same, longer for an item with a larger audience."""
+    strengths: NDArray[np.float32]
+    """Of each coordinate, as a share of the first."""
+
+
+def shared_audiences(trails: Trails, sizes: Matrix) -> Audiences:
+    """Vectors whose inner products tell how often two items occur together.
 
     They come from the leading eigenvectors of the matrix of co-occurrences, which is never
     formed: multiplying by it takes one pass up and one down each history.
     """
     balance = ((sizes + SHRINKAGE) ** -0.35)[:, None]
-    values, vectors = leading_directions(
-        lambda basis: balance * _co_occurrences_times(trails, balance * basis),
-        len(sizes),
-        DIRECTIONS,
-    )
-    vectors *= (values / max(values[0], 1e-30)) ** 0.2
-    return vectors, vectors / balance
+    self_pairs = SELF_PAIRS * sizes[:, None] * balance**2
+
+    def multiply(basis: Matrix) -> Matrix:
+        return balance * _co_occurrences_times(trails, balance * basis) - self_pairs * basis
+
+    values, vectors = leading_directions(multiply, len(sizes), DIRECTIONS)
+    values /= max(values[0], np.float32(1e-30))
+    vectors *= values**0.15
+    return Audiences(vectors, np.divide(vectors, balance), values)
 
 
 def followers(trails: Trails, sizes: Matrix) -> tuple[NDArray[np.int32], Matrix]:

@@ -188,12 +188,12 @@ def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) 
     return Fit(users, items, noise, np.full(ratings.n_users, noise, np.float32), ratings.values, 0)
 
 
-def _guess_items(ratings: Ratings, influence: Matrix, rank: int) -> tuple[Matrix, NDArray]:
+def _guess_items(ratings: Ratings, influence: Matrix, rank: int) -> tuple[NDArray, NDArray]:
     """Factors from the leading directions of what plain biases leave, and those biases."""
     shape = ratings.n_users, len(ratings.by_item.starts) - 1
     residuals = ratings.values * influence
-    offsets = np.bincount(ratings.items, residuals, shape[1])
-    offsets = offsets / (np.bincount(ratings.items, influence, shape[1]) + 5)
+    totals = np.bincount(ratings.items, residuals, shape[1])
+    offsets = totals / (np.bincount(ratings.items, influence, shape[1]) + 5)
     residuals -= offsets.astype(np.float32)[ratings.items] * influence
     counts = ratings.sum_by_user(influence)
     residuals -= (ratings.sum_by_user(residuals) / (counts + 5))[ratings.users] * influence

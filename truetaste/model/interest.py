@@ -60,7 +60,8 @@ class Mix(NamedTuple):
 
     recency: NDArray[np.float32]
     """By age in rows, from 1 for the newest."""
-    shared_audience: float
+    shared_audience: NDArray[np.float32]
+    """One weight for each coordinate of the sources."""
     follows: float
     popularity: float
     likeness: NDArray[np.float32]
@@ -136,7 +137,7 @@ def add_follows(interest: Interest, items: NDArray, weights: Matrix, affinity: M
 
 
 @njit(cache=True, nogil=True, inline="always")
-def log_odds(affinity: float) -> float:
+def log_odds(affinity: np.floating) -> np.floating:
     """`sign(a) * log(1 + |a|)` to within 0.06, and rising with `a`.
 
     The bits of a float, read as an integer, are its logarithm joined up by straight lines.

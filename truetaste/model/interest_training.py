@@ -1,5 +1,7 @@
 """Learn the item side of interest, and choose how to mix its parts on this site's own data."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import RATING, Feedback
-from truetaste.model.audiences import Trails, followers, shared_audiences
+from truetaste.model.audiences import DIRECTIONS, Trails, followers, shared_audiences
 from truetaste.model.content import Description
 from truetaste.model.interest import (
     PULLS,
@@ -46,13 +48,13 @@ class Style(NamedTuple):
     """The age, in rows, at which a row has lost 60% of its weight."""
     follows: float = 1.25
     likeness: float = 0.6
+    focus: float = 0.0
+    """How far the strongest audiences are put before the weaker ones."""
 
 
-ALTERNATIVES: list[dict[str, float]] = [
-    {"memory": 8.0, "follows": 0.8},
-    {"memory": 1000.0, "follows": 0.1},  # the order of rows means nothing
-    {"likeness": 2.0},
-]
+UNORDERED = Style(memory=1000.0, follows=0.4)
+STYLES = Style(), Style(memory=8.0, follows=0.8), UNORDERED
+STRONG_LIKENESS, STRONG_FOCUS = 2.0, 0.7
 
 
 class Engagements(NamedTuple):
@@ -63,6 +65,8 @@ class Engagements(NamedTuple):
     codes: NDArray[np.int8]
     strengths: NDArray[np.float32]
     trending: NDArray[np.bool_]
+    tied: NDArray[np.bool_]
+    """Whether another row of the user has the same time."""
 
     @classmethod
     def of(cls, rows: Feedback, influence: NDArray, scale: Scale) -> Self:
@@ -73,8 +77,9 @@ class Engagements(NamedTuple):
         strengths[rows["served"]] *= SERVED_WEIGHT
         times = rows["time"]
         trending = times > (np.quantile(times, 1 - TRENDING_SHARE) if len(rows) else 0)
-        engagements = cls(rows["user"], rows["item"], codes, strengths.astype(np.float32), trending)
-        return engagements.take(_with_ties_shuffled(rows))
+        order, tied = _with_ties_shuffled(rows)
+        columns = rows["user"], rows["item"], codes, strengths.astype(np.float32), trending, tied
+        return cls(*columns).take(order)
 
     def take(self, index: NDArray) -> Self:
         return type(self)(*(column[index] for column in self))
@@ -95,6 +100,7 @@ class Parts(NamedTuple):
     """Interest before its mix is chosen, and what choosing it needs."""
 
     interest: Interest
+    strengths: NDArray[np.float32]
     sample: Recents
     people: int
 
@@ -105,6 +111,8 @@ class Parts(NamedTuple):
         weights, _ = weigh_rows(sample, recency, len(interest.sources))
         shape = len(sample.starts) - 1, len(interest.sources)
         wishes = sparse.csr_array((weights, sample.items, sample.starts), shape) @ interest.sources
+        focus = self.strengths**style.focus
+        wishes *= focus
         audiences, popularity = interest.targets[:, :-1], interest.targets[:, -1]
         squares = [(wishes @ (audiences.T @ audiences) * wishes).sum(), 0.0]
         for first, end in zip(sample.starts, sample.starts[1:], strict=False):
@@ -117,7 +125,7 @@ class Parts(NamedTuple):
         gains = 1 / (0.008 + 2 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
         mix = interest.mix._replace(
             recency=recency,
-            shared_audience=float(gains[0]),
+            shared_audience=focus * float(gains[0]),
             follows=float(gains[1] * style.follows),
             popularity=float(gains[2]),
             likeness=interest.mix.likeness * (style.likeness + min(30 * youth, 2.0)),
@@ -135,7 +143,8 @@ def fit_interest(
     traits = description.traits()
     blank = _unit_mix(facts[:, 1:], description.vectors.shape[1], scale)
     trusted = Engagements.of(rows, influence, scale)
-    style = _choose_style(trusted, traits, facts, blank)
+    usual = UNORDERED if trusted.tied.sum() > 0.9 * len(trusted.tied) else Style()
+    style = _choose_style(trusted, traits, facts, blank, usual)
     interest = _fit_parts(trusted, traits, blank).mixed(style)
     if (influence == 1).all():
         return interest, interest
@@ -143,14 +152,14 @@ def fit_interest(
     return interest, _fit_parts(everything, traits, blank).mixed(style)
 
 
-def _with_ties_shuffled(rows: Feedback) -> NDArray[np.intp]:
+def _with_ties_shuffled(rows: Feedback) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Rows loaded with one time, or none, often come sorted by item: that is no sequence."""
     order = np.arange(len(rows))
     follows_tie = (np.diff(rows["user"], prepend=-1) == 0) & (np.diff(rows["time"], prepend=0) == 0)
-    tied = np.flatnonzero(follows_tie | np.roll(follows_tie, -1))
+    tied = follows_tie | np.roll(follows_tie, -1)
     runs = np.cumsum(~follows_tie[tied])
-    order[tied] = tied[np.argsort(runs + np.random.default_rng(0).random(len(tied)))]
-    return order
+    order[tied] = order[tied][np.argsort(runs + np.random.default_rng(0).random(len(runs)))]
+    return order, tied
 
 
 def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
@@ -162,13 +171,14 @@ def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
     for block in slice(vector_length), slice(vector_length, None):
         likeness[block] = 1 / (variances[block].sum() if variances[block].sum() > 1e-9 else 0.5)
     unit = UNIT * (scale.high - scale.low)
-    return Mix(np.ones(RECENT, np.float32), 1.0, 1.0, 1.0, likeness, usual, unit)
+    recency, audience = np.ones(RECENT, np.float32), np.ones(DIRECTIONS, np.float32)
+    return Mix(recency, audience, 1.0, 1.0, likeness, usual, unit)
 
 
 def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
     trails = Trails.of(rows.users, rows.items, rows.strengths)
     sizes = trails.sizes(len(traits))
-    directions, targets = shared_audiences(trails, sizes)
+    directions, targets, strengths = shared_audiences(trails, sizes)
     # An item with little feedback leans on the audiences of items with the same traits.
     known = (sizes / (sizes + 1))[:, None]
     sources, weighted = unit_rows(directions), traits * known
@@ -193,17 +203,19 @@ def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
         blank,
     )
     people = len(trails.starts) - 1
-    return Parts(interest, rows.sample(100 / max(people, 1)).recents(), people)
+    return Parts(interest, strengths, rows.sample(100 / max(people, 1)).recents(), people)
 
 
-def _choose_style(rows: Engagements, traits: Matrix, facts: Matrix, blank: Mix) -> Style:
+def _choose_style(
+    rows: Engagements, traits: Matrix, facts: Matrix, blank: Mix, usual: Style
+) -> Style:
     """Hide the last fifth of some histories, and keep the style that finds it best."""
     rows = rows.sample(TRIAL_ROWS / max(len(rows.users), 1))
     starts = run_starts(rows.users)
     lengths = np.diff(starts)
     long_enough = np.flatnonzero(lengths >= 5)
     if len(long_enough) < FEWEST_TRIAL_USERS:
-        return Style()
+        return usual
     on_trial = np.zeros(len(lengths), bool)
     on_trial[long_enough[:: -(-len(long_enough) // TRIAL_USERS)]] = True
     owner = np.repeat(np.arange(len(lengths)), lengths)
@@ -217,16 +229,20 @@ def _choose_style(rows: Engagements, traits: Matrix, facts: Matrix, blank: Mix) 
     tastes, blend = np.zeros((users, facts.shape[1]), np.float32), np.ones(users, bool)
     eligible = Eligible.among(np.ones(len(table), bool), users)
 
+    @cache
     def gains(style: Style) -> NDArray[np.float64]:
         interest = parts.mixed(style)
         lists, _ = shortlists(table, interest, tastes, recents, blend, eligible, TRIAL_DEPTH)
         hits = np.isin(np.flatnonzero(on_trial)[:, None] << 32 | lists, wanted_pairs)
         return np.sqrt(hits @ (1 / np.log2(np.arange(TRIAL_DEPTH) + 2)))
 
-    style = Style()
-    best = gains(style)
-    for change in ALTERNATIVES:
-        rival = gains(style._replace(**change))
-        if (rival - best).mean() > CONVINCING * (rival - best).std() / np.sqrt(users):
-            style, best = style._replace(**change), rival
-    return style
+    def prefer(current: Style, rivals: Sequence[Style]) -> Style:
+        leads = {rival: gains(rival) - gains(current) for rival in rivals}
+        clear = [
+            r for r, lead in leads.items() if lead.mean() > CONVINCING * lead.std() / users**0.5
+        ]
+        return max(clear, key=lambda rival: leads[rival].mean(), default=current)
+
+    style = prefer(usual, STYLES)
+    rivals = style._replace(likeness=STRONG_LIKENESS), style._replace(focus=STRONG_FOCUS)
+    return prefer(style, rivals)

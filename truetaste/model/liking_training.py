@@ -55,7 +55,7 @@ def fit_liking(
         from_facts[:, -1] *= spread
         from_facts[0, -1] += centre
         return Liking(
-            vectors=items.posterior.means[:, :-1] @ basis,
+            vectors=np.matmul(items.posterior.means[:, :-1], basis),
             offsets=items.posterior.means[:, -1] * spread + centre,
             variances=(items.posterior.variances @ exposure).astype(np.float32),
             prior_mean=taste_mean * spread,

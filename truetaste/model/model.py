@@ -19,7 +19,7 @@ from truetaste.model.scale import Scale
 from truetaste.model.spectral import Matrix
 from truetaste.model.storage import flatten, restore
 
-FORMAT = 2
+FORMAT = 1
 """Raised whenever stored models can no longer be read."""
 
 

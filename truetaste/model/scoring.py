@@ -95,10 +95,10 @@ def wish(
             weights[row] *= blend[user]
             if weights[row]:
                 source, facts = interest.sources[recents.items[row]], table[recents.items[row], 1:]
-                weight = weights[row] * np.float32(mix.shared_audience)
+                weight = weights[row]
                 for axis in range(len(source)):
-                    audience[user, axis] += weight * source[axis]
-                weight = weights[row] * np.float32(mix.unit)
+                    audience[user, axis] += weight * source[axis] * mix.shared_audience[axis]
+                weight *= np.float32(mix.unit)
                 for axis in range(len(mix.likeness)):
                     unusual = facts[axis] - mix.usual_facts[axis]
                     linear[user, 1 + axis] += weight * mix.likeness[axis] * unusual
@@ -147,7 +147,7 @@ def _fill(
 
 
 @njit(cache=True, nogil=True)
-def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: float) -> None:
+def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: np.float32) -> None:
     for item in range(len(scores)):
         scores[item] += unit * log_odds(audience[item] + follows[item])
 
@@ -165,8 +165,8 @@ def contributions(
     weights, popularity = weigh_rows(recents, mix.recency, len(table))
     rows = np.flatnonzero(weights)
     affinity, likeness = np.zeros((2, len(chosen), len(items)))
-    audiences = interest.targets[chosen, :-1] @ interest.sources[items[rows]].T
-    affinity[:, rows] = mix.shared_audience * audiences * weights[rows]
+    sources = interest.sources[items[rows]] * mix.shared_audience
+    affinity[:, rows] = interest.targets[chosen, :-1] @ sources.T * weights[rows]
     for row in rows[items[rows] < len(interest.followers)][-FOLLOWED:]:
         follows = np.zeros(len(table), np.float32)
         add_follows(interest, items[row : row + 1], weights[row : row + 1], follows)

@@ -13,10 +13,10 @@ SPARE_DIRECTIONS = 16
 def leading_directions(
     multiply: Callable[[Matrix], Matrix], size: int, rank: int, rounds: int = 4
 ) -> tuple[Matrix, Matrix]:
-    """The largest eigenvalues and their vectors, of a positive semi-definite operator.
+    """The largest eigenvalues and their vectors, of a symmetric operator.
 
-    This is seeded subspace iteration (Halko, Martinsson and Tropp 2011). Past the operator's own
-    rank, values and vectors are zero.
+    This is seeded subspace iteration (Halko, Martinsson and Tropp 2011). Past the last positive
+    eigenvalue, values and vectors are zero.
     """
     shape = (size, rank + SPARE_DIRECTIONS)
     image = np.random.default_rng(0).standard_normal(shape, np.float32)
@@ -25,7 +25,7 @@ def leading_directions(
         image = multiply(basis)
     values, rotation = np.linalg.eigh((basis.T @ image).astype(np.float64))
     values, rotation = values[::-1][:rank], rotation[:, ::-1][:, :rank]
-    real = values > 1e-5 * values[0]
+    real = values > 1e-5 * np.abs(values).max()
     return (values * real).astype(np.float32), basis @ (rotation * real).astype(np.float32)
 
 

@@ -92,7 +92,7 @@ def predict_cells(rows: NDArray, columns: NDArray, left: Floats, right: Floats) 
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def dot(left: Floats, right: Floats) -> float:
+def dot(left: Floats, right: Floats) -> np.floating:
     """An inner product too short to be worth a call to BLAS."""
     total = left.dtype.type(0)
     for axis in range(len(left)):

@@ -60,13 +60,13 @@ def implicit_als(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]
 
 def biased_factorization(
     past: Feedback, future: Feedback, shape: tuple[int, int]
-) -> Iterator[tuple[str, NDArray[np.floating]]]:
+) -> Iterator[tuple[str, NDArray[np.float64]]]:
     """Predict `future` by mean + biases + factors, fitted by plain ALS. User keys are dense."""
     mean, spread = past["value"].mean(), past["value"].std() or 1.0
     values, weights = (past["value"] - mean) / spread, np.ones(len(past))
     by_user = Grouping.of(past["user"], past["item"], shape[0])
     by_item = Grouping.of(past["item"], past["user"], shape[1])
-    for rank, ridge, bias_ridge in product((8, 32), (6, 10, 15, 25), (2, 5)):
+    for rank, ridge, bias_ridge in product((8, 32), (3, 6, 10, 15, 25), (2, 5)):
         # A user is [bias, factors, 1] and an item [1, factors, bias].
         variances = np.r_[1 / bias_ridge, np.full(rank, 1 / ridge), 0]
         user_prior = np.tile(np.eye(rank + 2, dtype=np.float32)[-1], (shape[0], 1))
