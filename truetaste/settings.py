@@ -1,11 +1,13 @@
 """Every setting, read from TRUETASTE_* environment variables. None is needed on loopback."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, FiniteFloat, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from truetaste.errors import TrueTasteError
 from truetaste.feedback import DEFAULT_EVENT_WEIGHTS
 
 Key = Annotated[SecretStr, Field(min_length=1)]
@@ -33,6 +35,14 @@ class Settings(BaseSettings):
     max_pending: int = Field(1_000_000, ge=1)
     log_days: float = Field(30.0, gt=0)
     log_lists: int = Field(1_000_000, ge=1)
+
+    def __init__(self, **values: Any) -> None:
+        """A setting may also be a file of its name in the folder TRUETASTE_SECRETS_DIR."""
+        folder = os.environ.get("TRUETASTE_SECRETS_DIR") or None
+        if folder and not Path(folder).is_dir():
+            # Going on would mean another database, and no keys.
+            raise TrueTasteError(f"TRUETASTE_SECRETS_DIR: {folder} is not a folder")
+        super().__init__(_secrets_dir=folder, **values)
 
     @field_validator("rating_scale", mode="before")
     @classmethod
