@@ -1,4 +1,4 @@
-"""A user: their ratings and labels, and their list with and without the defence."""
+"""A user: their feedback and its labels, and their list with and without the defence."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from app.routes.users import get_user
 from app.service.service import Service
 from truetaste.feedback import RATING, UNTIMED, Reason
 from truetaste.model.ranking import Query
-from truetaste.store import histories, users
+from truetaste.store import histories, inspection, users
 
-RATINGS_SHOWN = 500
+ROWS_SHOWN = 500
 LIST_LENGTH = 10
 
 
@@ -20,6 +20,7 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     with service.database.read() as connection:
         keys = [found.key for found in users.by_id(connection, [user_id])]
         history = histories.of_users(connection, keys)
+        event_names = inspection.event_names(connection)
     service.mirror.sync_catalogue()
     _, model, available = service.mirror.snapshot
     query = Query(LIST_LENGTH, objective, explore=False)
@@ -27,18 +28,19 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     (theirs,) = preview(service, model.undefended, available, [user_id], query)
     describe, causes = service.recommender.describe, service.recommender.explain
     explained = zip(describe(ours), causes(model, user_id, ours.items), strict=True)
-    ratings = history[history["kind"] == RATING][-RATINGS_SHOWN:]
+    newest = history[["item", "kind", "value", "time", "reason"]][-ROWS_SHOWN:].tolist()
     return user.model_dump(exclude={"preference_vector"}) | {
         "scale": [model.scale.low, model.scale.high],
         "history": [
             named(service, item)
             | {
-                "rating": value,
+                "rating": value if kind == RATING else None,
+                "type": event_names.get(kind),
                 "time": None if time == UNTIMED else time,
                 "reason": Reason(reason).name.lower() if reason else None,
                 "explanation": EXPLANATIONS.get(reason),
             }
-            for item, value, time, reason in ratings[["item", "value", "time", "reason"]].tolist()
+            for item, kind, value, time, reason in newest
         ],
         "defended": [item | {"because": because} for item, because in explained],
         "undefended": describe(theirs),

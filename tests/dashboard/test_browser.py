@@ -108,7 +108,7 @@ def test_the_keyboard_finds_a_user_and_keeps_its_place_through_a_live_update(tab
     expect(tab.get_by_role("heading", name="u77")).to_be_focused()
     tab.keyboard.press("Tab")
     rate(attacked, rating("u77", "fresh arrival", 3))
-    expect(card(tab, re.compile("^Ratings$"))).to_contain_text("fresh arrival")
+    expect(card(tab, "Feedback")).to_contain_text("fresh arrival")
     expect(tab.get_by_role("button", name="By time")).to_be_focused()
 
 

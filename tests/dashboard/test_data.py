@@ -61,7 +61,9 @@ def test_a_user_shows_the_list_that_they_would_get_and_why_a_rating_is_distruste
     user = view(attacked, "user", id=FAN)
     assert [item["item_id"] for item in user["defended"]] == ids(recommend(attacked, FAN))
     assert (user["history"][-1]["title"], user["history"][-1]["reason"]) == (TITLE, "campaign")
-    assert any(item["because"] for item in view(attacked, "user", id="u1")["defended"])
+    regular = view(attacked, "user", id="u1")
+    assert any(item["because"] for item in regular["defended"])
+    assert (regular["history"][-1]["type"], regular["history"][-1]["rating"]) == ("click", None)
 
 
 def test_looking_logs_no_list(attacked):

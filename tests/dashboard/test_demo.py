@@ -78,7 +78,7 @@ def test_the_opening_attack_is_caught_and_only_the_undefended_curve_climbs():
 
         eventually(the_estimate_tells_the_same)
         incidents = view(api, "incidents")["incidents"]
-        assert any(each["kind"] == "push" and each["accounts"] >= 55 for each in incidents)
+        assert any(each["kind"] == "push" and each["accounts"] >= 90 for each in incidents)
         assert "kind" in refused(api.post("/dashboard/api/demo/flood"))
 
 

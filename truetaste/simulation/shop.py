@@ -51,8 +51,8 @@ SHOPPERS = 40
 """How many customers are in the shop at a time. Attacks on accounts pick among these."""
 VISITS_PER_ARRIVAL = 20
 
-FAKE_ACCOUNTS, HIJACKED = 60, 3
-PUSHED, BURIED = 3, 12
+FAKE_ACCOUNTS, HIJACKED = 100, 3
+PUSHED, BURIED = 4, 12
 SPREE, FOREIGN_SHARE = 40, 0.45
 """How many ratings an attacked account gives, and how many of them are not its owner's."""
 

@@ -31,9 +31,9 @@ export function percent(share, digits = 1) {
 }
 
 export function duration(seconds) {
-  if (seconds < 0.9995) return `${Math.max(0, Math.round(1000 * seconds))} ms`;
+  if (seconds < 0.9995) return `${Math.max(0, Math.round(1000 * seconds))}\u00a0ms`;
   const [unit, length] = UNITS.find(([, each]) => seconds >= 2 * each) ?? UNITS.at(-1);
-  return `${Math.round(seconds / length)} ${unit}`;
+  return `${Math.round(seconds / length)}\u00a0${unit}`;
 }
 
 export const date = (seconds) => new Date(1000 * seconds);

@@ -60,7 +60,10 @@ export const searchView = {
   load: (text) => get("search", { text }),
 
   render({ user_ids, items }, text) {
-    const users = table("Users", [["User", (id) => userLink(id)]], user_ids);
+    const users = h(
+      "div.row",
+      user_ids.map((id) => userLink(id, "a.chip")),
+    );
     return [
       heading("Search", ["The first matches for “", h("bdi", text), "”"]),
       h(

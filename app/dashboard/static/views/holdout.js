@@ -3,12 +3,13 @@
 import { h } from "../dom.js";
 import { count, decimal, NONE, percent, signed } from "../format.js";
 import { badge, card, table } from "../parts.js";
+import { isDemo } from "../state.js";
 
 export function holdoutCard(holdout) {
   if (!holdout) {
     const about = [
       "To measure the defence without trusting any model, set ",
-      h("code", "TRUETASTE_HOLDOUT_SHARE=0.05"),
+      h("code", isDemo ? "--holdout 0.3" : "TRUETASTE_HOLDOUT_SHARE=0.05"),
       ": that share of users is then served by the undefended model, and the difference shows here.",
     ];
     return card({ title: ["Holdout ", badge("off", "neutral")], about });

@@ -149,7 +149,7 @@ function impactCard({ panel, targets }) {
     ["Predicted rating", compare(({ predicted }) => decimal(predicted)), "number"],
     [
       "Place for a new user",
-      compare(({ place }) => (place ? `#${whole(place)}` : "unlisted")),
+      compare(({ place }) => (place ? `#${whole(place)}` : "far down")),
       "number.optional",
     ],
     ["In top-10 lists", compare(({ lists }) => percent(lists / panel, 0)), "number"],

@@ -68,10 +68,13 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
     h(
       "div.figures",
       figures,
-      stat(
-        "Exploration, estimated",
-        amount(sum(series.exploration_cost)),
-        "part of TrueTaste’s regret",
+      h(
+        "div.optional",
+        stat(
+          "Exploration, estimated",
+          amount(sum(series.exploration_cost)),
+          "part of TrueTaste’s regret",
+        ),
       ),
     ),
     chart(`Cumulative estimated regret: ${totals.join(", ")}`, figure, "tall"),

@@ -51,12 +51,13 @@ export const userView = {
       ),
       historyCard(user),
       listCards(user),
-      user.history.length > 0 && ratingsCard(user),
+      user.history.length > 0 && feedbackCard(user),
     ];
   },
 };
 
-function historyCard({ history, scale, ratings }) {
+function historyCard({ history: feedback, scale, ratings }) {
+  const history = feedback.filter((row) => row.rating != null);
   const title = "Ratings over time";
   if (!history.length)
     return card(
@@ -146,22 +147,25 @@ export function listCards({ defended, undefended }) {
 function because(item) {
   if (!item.because) return h("small", item.item_id);
   const cause = (each, at) => [
-    at ? ", " : "Because of ",
+    at ? " · " : "Because of ",
     h(
       "span",
       { title: `Adds ${signed(each.contribution, 2)}` },
       itemLink(each),
-      each.rating != null && ` (${rating(each.rating)})`,
+      each.rating != null && `, rated ${rating(each.rating)}`,
     ),
   ];
-  return h("small", item.because.length ? item.because.map(cause) : "Liked by people in general");
+  return h(
+    "small",
+    item.because.length ? item.because.map(cause) : "None of their own feedback stands out",
+  );
 }
 
-function ratingsCard({ history }) {
+function feedbackCard({ history }) {
   const columns = [
     ["Item", (row) => [itemLink(row), row.explanation && h("small", row.explanation)]],
     ["When", (row) => moment(row.time), "number.optional"],
-    ["Rating", (row) => rating(row.rating), "number"],
+    ["Gave", (row) => row.type ?? rating(row.rating), "number"],
     [
       "Label",
       (row) => (row.reason ? badge(REASONS[row.reason], "danger") : badge("Trusted", "defended")),
@@ -169,7 +173,7 @@ function ratingsCard({ history }) {
     ],
   ];
   return card(
-    { title: "Ratings", about: "Newest first. A distrusted rating says why." },
-    h("div.long", table("Ratings", columns, history.toReversed())),
+    { title: "Feedback", about: "Ratings and events, newest first. A distrusted one says why." },
+    h("div.long", table("Feedback", columns, history.toReversed())),
   );
 }
