@@ -32,8 +32,11 @@ UNIT = 0.38
 SERVED_WEIGHT = 0.5
 """Answering our own list says less about interest than finding the item."""
 
-TRENDING_SHARE, TRENDING_WEIGHT = 0.05, 10.0
-"""The newest rows of the site count several times over toward popularity."""
+TRENDING_SHARE, PEOPLE_A_BOOST, LARGEST_BOOST = 0.05, 30, 40.0
+"""The site's newest rows count many times over toward popularity, if many people gave them.
+
+Where few did, a handful of accounts could make a trend.
+"""
 
 TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 600, 20
 FEWEST_TRIAL_USERS = 30
@@ -187,14 +190,10 @@ def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
     guesses = traits @ from_traits
     lengths = np.linalg.norm(targets[sizes > 0], axis=1)
     newcomer_size = float(np.median(lengths)) if len(lengths) else 0.0
-    appeal = (
-        rows.strengths * PULLS[rows.codes].clip(0) * np.where(rows.trending, TRENDING_WEIGHT, 1)
-    )
-    popularity = np.bincount(rows.items, appeal, len(traits)) ** 0.7
     interest = Interest(
         known * sources + (1 - known) * guesses,
         np.column_stack(
-            [targets + (1 - known) * guesses * newcomer_size, popularity.astype(np.float32)]
+            [targets + (1 - known) * guesses * newcomer_size, _popularity(rows, len(traits))]
         ),
         traits,
         *followers(trails, sizes),
@@ -204,6 +203,13 @@ def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
     )
     people = len(trails.starts) - 1
     return Parts(interest, strengths, rows.sample(100 / max(people, 1)).recents(), people)
+
+
+def _popularity(rows: Engagements, n_items: int) -> NDArray[np.float32]:
+    people = len(run_starts(rows.users[rows.trending])) - 1
+    boost = min(people / PEOPLE_A_BOOST, LARGEST_BOOST)
+    appeal = rows.strengths * PULLS[rows.codes].clip(0) * (1 + boost * rows.trending)
+    return (np.bincount(rows.items, appeal, n_items) ** 0.7).astype(np.float32)
 
 
 def _choose_style(
