@@ -10,18 +10,16 @@ from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import UNTIMED
 from truetaste.fraud.alibi import Alibis
-from truetaste.fraud.crowds import COHORT_EXCESS, CONVICTION, MOST_TIGHTNESS, Crowd
+from truetaste.fraud.crowds import CONVICTION, Crowd
 from truetaste.fraud.ledger import Ledger, Rows, run_edges
 from truetaste.fraud.membership import choose_members, choose_targets
+from truetaste.fraud.stretches import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
 
 MOST_LINKED_CROWDS = 64
 """An account links its most suspect crowds only, which keeps the cost of linking linear."""
 
 SERVED_CREDIT = 2.0
 """Evidence taken off a crowd that answers our own lists. An attacker can fetch lists too."""
-
-PLAIN_EXCESS = 2.0
-"""Honest crowds often reach this excess."""
 
 DOUBT = 4.0
 """This far short of conviction, the rows of a crowd begin to lose influence."""
@@ -31,15 +29,14 @@ PERSISTENCE = 2.0
 
 
 class Campaign(NamedTuple):
-    """Votes in one direction by one set of accounts."""
+    """The votes of one gang, which may push some items and bury others."""
 
-    direction: int
     rows: Rows
     evidence: float
 
 
 class Charges(NamedTuple):
-    """The campaigns, strongest first, and for each row from 0 to 1 how near its crowd came to being one."""
+    """The campaigns, strongest first, and from 0 to 1 how near each other row came to one."""
 
     campaigns: list[Campaign]
     doubt: NDArray[np.float64]
@@ -65,10 +62,8 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     evidence = _evidence(ledger, crowds, links) + context
     guilty = evidence >= CONVICTION
     # Tightness alone is no ground for doubt: it is what a hit looks like.
-    excess = np.array([crowd.excess for crowd in crowds])
-    doubt = np.clip(
-        np.minimum(evidence - CONVICTION + DOUBT, excess - PLAIN_EXCESS - 1) / DOUBT, 0, 1
-    )
+    unusual = np.array([crowd.excess for crowd in crowds]) - PLAIN_EXCESS - 1
+    doubt = np.clip(np.minimum(evidence - CONVICTION + DOUBT, unusual) / DOUBT, 0, 1)
     doubts[rows] = (doubt * ~guilty)[owner]
 
     convicted = np.flatnonzero(guilty)
@@ -77,11 +72,7 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     campaigns = []
     for group in np.split(convicted[order], run_edges(gang[order])[1:])[:-1]:
         targets = choose_targets(ledger, [crowds[index] for index in group])
-        for direction in dict.fromkeys(crowd.direction for crowd in targets):
-            members = choose_members(
-                ledger, [crowd for crowd in targets if crowd.direction == direction]
-            )
-            campaigns.append(Campaign(direction, members, evidence[group].max()))
+        campaigns.append(Campaign(choose_members(ledger, targets), evidence[group].max()))
     return Charges(campaigns, doubts)
 
 

@@ -1,53 +1,27 @@
-"""Crowds: votes on one item that bunch up along an axis and are more extreme than they should be.
-
-Evidence is in nats and has two parts. The *excess* says that the votes are not what the item's
-other votes predict. The *tightness* says how rare so dense a crowd is among this site's honest
-items. Tightness is capped below the bar for an incident, since every hit is a dense crowd.
-"""
+"""Crowds: for each item, the stretch of its votes that is likeliest to be an attack."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truetaste.fraud.axes import Axis
-from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches, group_by_item
+from truetaste.fraud.clustering import SMALLEST_CROWD, group_by_item
 from truetaste.fraud.expectation import Belief, surprise
 from truetaste.fraud.ledger import Ledger, Rows
 from truetaste.fraud.polls import Extreme, Poll, read_poll
+from truetaste.fraud.stretches import CANDIDATE, Candidates, weigh_stretches
 
 CONVICTION = 11.0
 """The evidence at which a crowd becomes an incident."""
 
-SUSPICION = 3.0
-"""The evidence from which a crowd is worth comparing with others."""
-
-MOST_TIGHTNESS = 7.0
 UNSEARCHED = 3.5
 """The tightness of all an item's votes: one test, where an axis offers many."""
 
 WHOLE_ITEM = -1
 """In place of an axis, for the crowd of all an item's votes."""
 
-DRIFT = 25.0
-"""The most votes that an item's other voters are worth in predicting an honest crowd's."""
-
-COHORTS = {"birth": 0.0, "lockstep": 0.0, "reach": 0.5, "size": 0.5}
-"""From these points on, an axis holds honest people who click much alike: those who were shown
-the same lists, those who keep to bestsellers, and those who click everything."""
-
-COHORT_DRIFT, COHORT_EXCESS = 5.0, 7.0
-"""DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
-
 MOST_WAVES = 8
-
-CANDIDATE = np.dtype(
-    STRETCH.descr
-    + [(name, np.int64) for name in ("axis", "test", "direction")]
-    + [(name, np.float64) for name in ("excess", "tightness", "honest")]
-)
-Candidates = NDArray[np.void]
 
 
 class Crowd(NamedTuple):
@@ -73,7 +47,7 @@ def find_crowds(ledger: Ledger, axes: Sequence[Axis], rows: Rows) -> list[Crowd]
         return []
     orders = [group_by_item(axis.order, poll.slot, poll.first_vote) for axis in axes]
     by_axis = [
-        _along_axis(poll, axis, index, order)
+        weigh_stretches(poll, axis, index, order)
         for index, (axis, order) in enumerate(zip(axes, orders, strict=True))
     ]
     candidates = np.concatenate([_whole_items(poll), *by_axis])
@@ -119,75 +93,6 @@ def _as_whole_items(poll: Poll, test: Extreme, crowds: Candidates) -> Candidates
     odds = test.belief.extreme[items] / test.belief.moderate[items]
     crowds["honest"] = odds * (poll.counts[items] - test.counts[items])
     return crowds
-
-
-def _along_axis(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
-    place, grade = axis.place[order], poll.grade[order]
-    left, right = axis.left[place], axis.right[place]
-    buffer = np.empty(len(order), STRETCH)
-    found = []
-    for number, test in enumerate(poll.tests):
-        count = find_stretches(poll.first_vote, left, right, test.grades[grade], buffer)
-        crowds = np.zeros(count, CANDIDATE)
-        crowds[list(STRETCH.fields or ())] = buffer[:count]
-        crowds["axis"], crowds["test"], crowds["direction"] = index, number, test.direction
-        first, last = crowds["start"], crowds["stop"] - 1
-        elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
-        if test.belief is not None:
-            prior = test.belief
-            if (
-                axis.accounts is not None
-                and test.grades.sum() == 1
-                and np.median(test.counts / poll.counts) < 0.4
-            ):
-                # Look-alike accounts that all give the very last mark are not given an open mind.
-                prior = Belief(prior.extreme, np.maximum(prior.moderate, 1.5))
-            _weigh_ratings(poll, prior, elsewhere, crowds)
-        elif axis.accounts is not None:
-            accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
-            width = right[last] - left[first]
-            crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
-            cohort = right[last] > COHORTS.get(axis.name, np.inf)
-            _weigh_clicks(accounts, np.where(cohort, COHORT_DRIFT, DRIFT), crowds)
-        found.append(crowds)
-    crowds = np.concatenate(found)
-    crowds["tightness"] = _tightness(poll, crowds)
-    return crowds[crowds["excess"] + crowds["tightness"] > SUSPICION]
-
-
-def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candidates) -> None:
-    """The excess of a crowd's ratings over the item's other ratings."""
-    items, votes = crowds["item"], crowds["stop"] - crowds["start"]
-    moderate_elsewhere = poll.counts[items] - votes - elsewhere
-    belief = Belief(prior.extreme[items] + elsewhere, prior.moderate[items] + moderate_elsewhere)
-    crowds["excess"] = surprise(belief.loosened(DRIFT), crowds["extreme"], votes)
-    crowds["honest"] = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
-
-
-def _weigh_clicks(accounts: NDArray[np.intp], drift: NDArray, crowds: Candidates) -> None:
-    """A click has no value to be extreme; the excess is that most such accounts made it."""
-    share = np.clip(-np.expm1(-crowds["honest"] / accounts), 0.02, 0.98)
-    belief = Belief(share * drift, (1 - share) * drift)
-    # The two accounts at the ends of a stretch clicked by construction.
-    excess = surprise(belief, crowds["extreme"] - 2, accounts - 2)
-    crowds["excess"] = np.where(crowds["extreme"] >= accounts / 4, excess, 0)
-    crowds["honest"] *= 1 - crowds["extreme"] / accounts
-
-
-def _tightness(poll: Poll, crowds: Candidates) -> NDArray[np.float64]:
-    """Minus the log of the share of items with so dense a crowd that votes as usual."""
-    items = crowds["item"]
-    search_cost = np.log(poll.counts[items])
-    # Honest interest varies severalfold, so a large crowd must be dense, not only significant.
-    density = crowds["density"] / (1 + (crowds["stop"] - crowds["start"]) / 20) - search_cost
-    densest = np.full(len(poll.items), -np.inf)
-    # Whole cohorts click alike when a site shows them the same list, so clicks get more room.
-    room = 2 if poll.tests[0].belief is not None else COHORT_EXCESS
-    usual = crowds["excess"] < room
-    np.maximum.at(densest, items[usual], density[usual])
-    densest[items[crowds["excess"] > room + 3]] = -np.inf
-    rarity = 1 - np.searchsorted(np.sort(densest), density) / len(densest)
-    return np.minimum(density - 1, -np.log(rarity + np.exp(-MOST_TIGHTNESS)))
 
 
 def _best(candidates: Candidates) -> Candidates:

@@ -46,15 +46,16 @@ def describe(ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows) ->
     # A target is better known by the share of its votes that are in the incident.
     shares = votes / (ledger.first_about[items + 1] - ledger.first_about[items])
     times = _known(ledger.time[members])
-    if kind == "hijack":
-        context = ledger.rows_of(ledger.account[members[:1]])
-        evidence = _hijack_evidence(ledger, members, context)
-        subject = "The account's"
+    # Where the accounts both rated and clicked, the ratings tell the story.
+    told = members[ledger.rated[members] == ledger.rated[members].any()]
+    hijack = kind == "hijack"
+    context = ledger.rows_of(ledger.account[told[:1]]) if hijack else ledger.rows_about(items)
+    context = context[ledger.rated[context] == ledger.rated[told[0]]]
+    if hijack:
+        subject, evidence = "The account's", _hijack_evidence(ledger, told, context)
     else:
-        context = ledger.rows_about(items)
-        context = context[ledger.rated[context] == ledger.rated[members[0]]]
-        evidence = _campaign_evidence(ledger, axes, kind, members, context)
         subject = "The target's" if len(items) == 1 else "The targets'"
+        evidence = _campaign_evidence(ledger, axes, kind, told, context)
     inside = np.isin(context, members)
     return Incident(
         id=None,
@@ -66,7 +67,7 @@ def describe(ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows) ->
         started=float(times.min()) if len(times) else None,
         ended=float(times.max()) if len(times) else None,
         evidence=evidence,
-        chart=_chart(ledger, f"{subject} {_noun(ledger, members)}s", context, inside),
+        chart=_chart(ledger, f"{subject} {_noun(ledger, told)}s", context, inside),
     )
 
 

@@ -88,9 +88,8 @@ def _joined(ledger: Ledger, waves: list[Campaign]) -> list[Campaign]:
         if index == len(campaigns):
             campaigns.append(wave)
         else:
-            direction, rows, evidence = campaigns[index]
-            rows = np.union1d(rows, wave.rows)
-            campaigns[index] = Campaign(direction, rows, max(evidence, wave.evidence))
+            rows, evidence = campaigns[index]
+            campaigns[index] = Campaign(np.union1d(rows, wave.rows), max(evidence, wave.evidence))
         for choice in choices:
             holder.setdefault(choice, index)
     return campaigns

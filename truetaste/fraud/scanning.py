@@ -11,12 +11,14 @@ from truetaste.feedback import Feedback, Reason
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.crowds import CONVICTION
 from truetaste.fraud.evidence import describe
-from truetaste.fraud.incident import Incident
+from truetaste.fraud.incident import Incident, Kind
 from truetaste.fraud.investigation import investigate
 from truetaste.fraud.ledger import Ledger, read_ledger, run_edges
-from truetaste.fraud.standing import Standing
+from truetaste.fraud.standing import GENUINE, UNRULED, Standing
 from truetaste.fraud.tracking import Case, reopen, track
 from truetaste.fraud.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
+
+AIMS: dict[Kind, bool] = {"push": True, "bury": False}
 
 
 class Findings(NamedTuple):
@@ -45,25 +47,28 @@ def scan(
     campaigns, doubt, trust, axes = investigate(ledger, cleared, charged)
 
     found = [
-        Case("push" if direction > 0 else "bury", rows, margin=evidence - CONVICTION)
-        for direction, rows, evidence in campaigns
+        Case(kind, votes, margin=evidence - CONVICTION)
+        for rows, evidence in campaigns
+        for kind, upward in AIMS.items()
+        if len(votes := rows[(ledger.mark[rows] > 0.5) == upward])
     ]
     hijacked = (feedback["reason"] == Reason.HIJACK) & ~cleared
     cases = track(ledger, found + _hijacks(ledger, hijacked, found), earlier)
 
     influence = np.minimum(trust / FULL_TRUST, 1)[ledger.account] * (1 - doubt) * ~hijacked
     for case in cases:
-        influence[case.rows] = 0
         if case.kind != "hijack" and case.verdict != "genuine" and len(case.rows):
             tainted = tainted_rows(ledger, axes, case.rows)
             # The more of the site an incident would silence, the surer it has to be.
             needed = 1 + 50 * min(len(tainted) / len(feedback), 0.2)
             influence[tainted] *= max(1 - case.margin / needed, 0)
             np.minimum.at(trust, ledger.account[case.rows], CONVICTED_TRUST)
-    influence[_rows_in(ledger, (case for case in cases if case.verdict == "genuine"))] = 1
 
     incidents = [_report(ledger, axes, case) for case in cases]
     standing = Standing.of(ledger.users, trust, incidents)
+    involved = ledger.rows_of(np.unique(ledger.account[_rows_in(ledger, cases)]))
+    rulings = standing.rulings(feedback.take(involved))
+    influence[involved[rulings != UNRULED]] = rulings[rulings != UNRULED] == GENUINE
     return Findings(influence.astype(np.float32), standing, incidents)
 
 

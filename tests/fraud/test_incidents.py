@@ -1,0 +1,132 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.fraud.sites import STARS, attack, incidents_of, rating_site, stored
+from truetaste.feedback import UNTIMED, Reason, in_history_order, make_feedback
+from truetaste.fraud import Standing, scan
+from truetaste.fraud.standing import CAMPAIGN, GENUINE, HIJACK, UNRULED
+from truetaste.simulation.fake_accounts import Campaign
+
+SITE = rating_site()
+ATTACKED, FAKE, TARGETS = attack(SITE, Campaign(100, filler="random"), targets=2)
+VOTES = FAKE & np.isin(ATTACKED["item"], TARGETS)
+
+
+def first_accounts(count):
+    return ATTACKED[ATTACKED["user"] <= SITE["user"].max() + count]
+
+
+def hijacked():
+    rows = SITE.copy()
+    run = np.flatnonzero(rows["user"] == 3)[2:8]
+    rows["reason"][run] = Reason.HIJACK
+    return rows, run
+
+
+def test_an_incident_says_who_did_what_and_when():
+    (incident,) = incidents_of(ATTACKED)
+    assert (incident.id, incident.kind, incident.verdict) == (None, "push", None)
+    assert sorted(incident.items) == sorted(TARGETS)
+    assert incident.members.tolist() == sorted(
+        map(list, ATTACKED[["user", "item"]][VOTES].tolist())
+    )
+    times = ATTACKED["time"][VOTES]
+    assert (incident.started, incident.ended) == (times.min(), times.max())
+    assert incident.evidence[0].startswith("100 accounts rated 2 items 5.0 on average, against")
+    assert any("lockstep" in sentence for sentence in incident.evidence)
+    chart = json.loads(json.dumps(incident.chart))
+    assert (chart["axis"], sum(chart["incident"])) == ("time", 200)
+    assert sum(chart["others"]) == np.isin(SITE["item"], TARGETS).sum()
+
+
+def test_an_incident_without_times_is_charted_by_rating():
+    rows = ATTACKED.copy()
+    rows["time"] = UNTIMED
+    (incident,) = incidents_of(rows)
+    assert (incident.started, incident.ended, incident.chart["axis"]) == (None, None, "value")
+
+
+@pytest.mark.parametrize("verdict", [None, "fraud", "genuine"])
+def test_a_growing_campaign_keeps_its_id_and_verdict(verdict):
+    known = stored(incidents_of(first_accounts(15)), verdict)
+    for count in (30, 60, 100):
+        known = incidents_of(first_accounts(count), known)
+        assert [(each.id, each.verdict, len(each.users)) for each in known] == [(7, verdict, count)]
+
+
+def test_a_verdict_of_genuine_restores_the_votes_and_their_accounts():
+    influence, standing, _ = scan(ATTACKED, STARS, stored(incidents_of(ATTACKED), "genuine"))
+    assert influence[FAKE].mean() > 0.98 and influence[VOTES].min() == 1
+    assert set(standing.rulings(ATTACKED[VOTES])) == {GENUINE}
+    assert standing.trust(ATTACKED["user"][FAKE]).min() > 0.5
+
+
+def test_a_verdict_of_genuine_does_not_shelter_a_far_larger_attack():
+    known = stored(incidents_of(first_accounts(15)), "genuine")
+    old, new = incidents_of(ATTACKED, known)
+    assert (old.verdict, len(old.users)) == ("genuine", 15)
+    assert (new.id, new.verdict, len(new.users)) == (None, None, 85)
+
+
+def test_an_open_incident_lapses_with_its_evidence_and_a_verdict_does_not():
+    found, remnant = incidents_of(ATTACKED), first_accounts(2)
+    assert incidents_of(remnant, stored(found)) == []
+    influence, _, (kept,) = scan(remnant, STARS, stored(found, "fraud"))
+    assert (kept.id, kept.verdict) == (7, "fraud")
+    assert influence[remnant["user"] > SITE["user"].max()].max() == 0
+    assert len(incidents_of(SITE, [kept])) == len(incidents_of(SITE[:0], [kept])) == 1
+
+
+def test_a_run_that_the_learner_rejected_is_an_incident_that_only_a_verdict_pins():
+    rows, run = hijacked()
+    influence, standing, (incident,) = scan(rows, STARS)
+    assert (incident.kind, incident.users, len(incident.members)) == ("hijack", [3], 6)
+    assert influence[run].max() == 0 and set(standing.rulings(rows)) == {UNRULED}
+    assert incidents_of(SITE, stored([incident])) == []
+    for verdict, ruling, weight in [("fraud", HIJACK, 0), ("genuine", GENUINE, 1)]:
+        influence, standing, (_,) = scan(rows, STARS, stored([incident], verdict))
+        assert set(standing.rulings(rows[run])) == {ruling} and set(influence[run]) == {weight}
+
+
+def test_standing_survives_storage_and_knows_nothing_against_strangers():
+    standing = Standing.from_arrays(scan(ATTACKED, STARS).standing.to_arrays())
+    assert (standing.rulings(ATTACKED) == np.where(VOTES, CAMPAIGN, UNRULED)).all()
+    assert standing.trust([2**60]) == Standing.empty().trust([2**60]) > 0.5
+
+
+def test_feedback_out_of_order_is_refused():
+    with pytest.raises(ValueError, match="history order"):
+        scan(SITE[::-1], STARS)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(
+    seed=st.integers(0, 10**6),
+    users=st.sampled_from([1, 2, 9, 60]),
+    items=st.sampled_from([1, 3, 12]),
+    values=st.sampled_from([(5,), (1, 5), (1, 2, 3, 4, 5), (1, 1, 1, 3, 1e12), (-1, 1)]),
+    times=st.sampled_from([(UNTIMED,), (9,), (UNTIMED, 0, 1.8e9), tuple(range(50))]),
+    kinds=st.sampled_from([1, 3]),
+    verdict=st.sampled_from([None, "fraud", "genuine"]),
+)
+def test_any_history_gives_weights_in_range_and_a_rescan_finds_nothing_new(
+    seed, users, items, values, times, kinds, verdict
+):
+    rng = np.random.default_rng(seed)
+    user, item, kind = np.nonzero(rng.random((users, items, kinds)) < rng.uniform(0.2, 1))
+    # Half the accounts act alike, so that there are incidents to be found.
+    value = np.where(user % 2, values[-1], rng.choice(values, len(user)))
+    time = np.where(user % 2, times[-1], rng.choice(times, len(user)))
+    rows = in_history_order(make_feedback(user << 50, item, value, time, kind=kind))
+    with np.errstate(divide="raise", invalid="raise"):
+        influence, standing, incidents = scan(rows, STARS)
+    assert ((influence >= 0) & (influence <= 1)).all()
+    assert ((standing.user_trust >= 0) & (standing.user_trust <= 1)).all()
+    assert (influence[standing.rulings(rows) == CAMPAIGN] == 0).all()
+    assert (scan(rows, STARS).influence == influence).all()
+    known = stored(incidents, verdict)
+    assert [each.id for each in incidents_of(rows, known)] == [each.id for each in known]

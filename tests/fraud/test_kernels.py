@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.cluster.hierarchy import linkage, to_tree
+
+from truetaste.feedback import make_feedback
+from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches, group_by_item
+from truetaste.fraud.ledger import read_ledger
+from truetaste.fraud.lockstep import AFFINITY, NEIGHBOURS, PARTNERS, measure_lockstep
+
+seeds = given(st.integers(0, 10**6))
+repeatable = settings(derandomize=True, deadline=None, max_examples=25)
+
+
+@repeatable
+@seeds
+def test_grouping_is_a_stable_sort_by_item(seed):
+    rng = np.random.default_rng(seed)
+    item, order = rng.integers(-1, 6, 80), rng.permutation(80)
+    kept = order[item[order] >= 0]
+    grouped = group_by_item(order, item, np.r_[0, np.cumsum(np.bincount(item[kept]))])
+    assert (grouped == kept[np.argsort(item[kept], kind="stable")]).all()
+
+
+@repeatable
+@seeds
+def test_stretches_are_single_linkage_clusters_and_include_a_planted_one(seed):
+    rng = np.random.default_rng(seed)
+    left = np.sort(np.r_[rng.random(60), 0.5 + 1e-7 * rng.random(9)])
+    planted = np.flatnonzero(abs(left - 0.5) < 1e-6)
+    extreme = rng.random(len(left)) < 0.4
+    extreme[planted] = True
+    found = np.empty(len(left), STRETCH)
+    found = found[: find_stretches(np.array([0, len(left)]), left, left + 1e-12, extreme, found)]
+
+    votes = np.flatnonzero(extreme)
+    nodes = to_tree(linkage(left[votes, None], "single"), rd=True)[1]
+    clusters = [votes[node.pre_order()] for node in nodes if node.count >= SMALLEST_CROWD]
+    stretches = found[["start", "stop", "extreme"]].tolist()
+    assert set(stretches) <= {(each.min(), each.max() + 1, len(each)) for each in clusters}
+    assert stretches[found["density"].argmax()] == (planted[0], planted[-1] + 1, 9)
+
+
+@repeatable
+@seeds
+def test_lockstep_equals_the_sum_over_all_pairs(seed):
+    rng = np.random.default_rng(seed)
+    chosen = rng.random((NEIGHBOURS, 900)) < 0.05
+    chosen[:5] = (rng.random(900) < 0.02) & (rng.random((5, 900)) < 0.9)
+    ledger = read_ledger(make_feedback(*np.nonzero(chosen), 1.0, kind=1), (1, 5))
+
+    picks = chosen.astype(float)
+    shared = picks @ picks.T
+    rarity = picks * np.log(picks.sum() / np.maximum(picks.sum(axis=0), 1)) @ picks.T
+    pairings = np.outer(shared.diagonal(), shared.diagonal())
+    ties = rarity - shared * np.log(AFFINITY * pairings / np.maximum(shared, 1))
+    ties[(shared < 2) | np.eye(len(ties), dtype=bool)] = 0
+    expected = np.maximum(np.sort(ties)[:, -PARTNERS] - np.log(len(ties)), 0)
+    assert expected.max() > 0
+    assert measure_lockstep(ledger, np.arange(chosen.sum())) == pytest.approx(expected)

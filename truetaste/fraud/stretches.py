@@ -1,0 +1,109 @@
+"""The evidence against votes on one item that bunch up along an axis.
+
+Evidence is in nats and has two parts. The *excess* says that the votes are not what the item's
+other votes predict. The *tightness* says how rare so dense a crowd is among this site's honest
+items. Tightness is capped below the bar for an incident, since every hit is a dense crowd.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.fraud.axes import Axis
+from truetaste.fraud.clustering import STRETCH, find_stretches
+from truetaste.fraud.expectation import Belief, surprise
+from truetaste.fraud.ledger import Rows
+from truetaste.fraud.polls import Extreme, Poll
+
+SUSPICION = 3.0
+"""The evidence from which a crowd is worth comparing with others."""
+
+MOST_TIGHTNESS = 7.0
+
+PLAIN_EXCESS = 2.0
+"""Honest crowds often reach this excess."""
+
+DRIFT = 25.0
+"""The most votes that an item's other voters are worth in predicting an honest crowd's."""
+
+COHORTS = {"birth": 0.0, "lockstep": 0.0, "reach": 0.5, "size": 0.5}
+"""From these points on, an axis holds honest people who click much alike: those who were shown
+the same lists, those who keep to bestsellers, and those who click everything."""
+
+COHORT_DRIFT, COHORT_EXCESS = 5.0, 7.0
+"""DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
+
+CANDIDATE = np.dtype(
+    STRETCH.descr
+    + [(name, np.int64) for name in ("axis", "test", "direction")]
+    + [(name, np.float64) for name in ("excess", "tightness", "honest")]
+)
+Candidates = NDArray[np.void]
+
+
+def weigh_stretches(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
+    """The suspect stretches of axis number `index`; `order` has the votes by item and place."""
+    place, grade = axis.place[order], poll.grade[order]
+    left, right = axis.left[place], axis.right[place]
+    buffer = np.empty(len(order), STRETCH)
+    found = []
+    for number, test in enumerate(poll.tests):
+        count = find_stretches(poll.first_vote, left, right, test.grades[grade], buffer)
+        crowds = np.zeros(count, CANDIDATE)
+        crowds[list(STRETCH.fields or ())] = buffer[:count]
+        crowds["axis"], crowds["test"], crowds["direction"] = index, number, test.direction
+        first, last = crowds["start"], crowds["stop"] - 1
+        elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
+        if test.belief is not None:
+            _weigh_ratings(poll, _prior(poll, axis, test, test.belief), elsewhere, crowds)
+        elif axis.accounts is not None:
+            accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
+            width = right[last] - left[first]
+            crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
+            cohort = right[last] > COHORTS.get(axis.name, np.inf)
+            _weigh_clicks(accounts, np.where(cohort, COHORT_DRIFT, DRIFT), crowds)
+        found.append(crowds)
+    crowds = np.concatenate(found)
+    crowds["tightness"] = _tightness(poll, crowds)
+    return crowds[crowds["excess"] + crowds["tightness"] > SUSPICION]
+
+
+def _prior(poll: Poll, axis: Axis, test: Extreme, belief: Belief) -> Belief:
+    """Look-alike accounts that all give the very last mark, where few do, get no open mind."""
+    if axis.accounts is None or test.grades.sum() > 1 or np.median(test.counts / poll.counts) > 0.4:
+        return belief
+    return Belief(belief.extreme, np.maximum(belief.moderate, 1.5))
+
+
+def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candidates) -> None:
+    """The excess of a crowd's ratings over the item's other ratings."""
+    items, votes = crowds["item"], crowds["stop"] - crowds["start"]
+    moderate_elsewhere = poll.counts[items] - votes - elsewhere
+    belief = Belief(prior.extreme[items] + elsewhere, prior.moderate[items] + moderate_elsewhere)
+    crowds["excess"] = surprise(belief.loosened(DRIFT), crowds["extreme"], votes)
+    crowds["honest"] = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
+
+
+def _weigh_clicks(accounts: NDArray[np.intp], drift: NDArray, crowds: Candidates) -> None:
+    """A click has no value to be extreme; the excess is that most such accounts made it."""
+    share = np.clip(-np.expm1(-crowds["honest"] / accounts), 0.02, 0.98)
+    belief = Belief(share * drift, (1 - share) * drift)
+    # The two accounts at the ends of a stretch clicked by construction.
+    excess = surprise(belief, crowds["extreme"] - 2, accounts - 2)
+    crowds["excess"] = np.where(crowds["extreme"] >= accounts / 4, excess, 0)
+    crowds["honest"] *= 1 - crowds["extreme"] / accounts
+
+
+def _tightness(poll: Poll, crowds: Candidates) -> NDArray[np.float64]:
+    """Minus the log of the share of items with so dense a crowd that votes as usual."""
+    items = crowds["item"]
+    search_cost = np.log(poll.counts[items])
+    # Honest interest varies severalfold, so a large crowd must be dense, not only significant.
+    density = crowds["density"] / (1 + (crowds["stop"] - crowds["start"]) / 20) - search_cost
+    densest = np.full(len(poll.items), -np.inf)
+    # Whole cohorts click alike when a site shows them the same list, so clicks get more room.
+    room = PLAIN_EXCESS if poll.tests[0].belief is not None else COHORT_EXCESS
+    usual = crowds["excess"] < room
+    np.maximum.at(densest, items[usual], density[usual])
+    densest[items[crowds["excess"] > room + 3]] = -np.inf
+    rarity = 1 - np.searchsorted(np.sort(densest), density) / len(densest)
+    return np.minimum(density - 1, -np.log(rarity + np.exp(-MOST_TIGHTNESS)))
