@@ -12,7 +12,7 @@ from truetaste.regression import AMRRRegressor, CRRRegressor, IRLSRegressor, L1R
 
 PATH = Path(__file__).parents[2] / "docs" / "images" / "regression-breakdown.png"
 SHARES = np.arange(0, 0.46, 0.05)
-SEEDS = range(1000, 1009)
+SEEDS = range(2000, 2009)
 ATTACKS = {
     "Oblivious: adds 0 to 10": problems.one_sided,
     "Adaptive: negates the largest responses": problems.flip_the_largest,

@@ -7,8 +7,8 @@ from benchmarks.regression import problems
 from benchmarks.regression.measuring import print_header, print_row, seconds_to_fit
 from truetaste import regression
 
-SHAPES = [(100, 5), (2_000, 20), (50_000, 100), (1_000_000, 10), (2_000, 500)]
-WIDE_SHAPES = [(200, 1_000), (1_000, 20_000)]
+SHAPES = [(100, 5), (2_000, 20), (50_000, 100), (500_000, 10), (2_000, 500)]
+WIDE_SHAPES = [(200, 1_000), (500, 10_000)]
 
 
 def timing() -> None:

@@ -13,7 +13,7 @@ from benchmarks.regression.peers import PEERS
 from truetaste.regression import AMRRRegressor, L1RelaxationRegressor
 
 GRID = [(n_rows, count) for n_rows in range(110, 201, 10) for count in range(10, 101, 10)]
-SEEDS = range(1000, 1010)
+SEEDS = range(2000, 2010)
 PEER_SEEDS = SEEDS[:2]
 
 
@@ -35,6 +35,8 @@ def recovery() -> None:
 
     def rates(make, seeds) -> np.ndarray:
         def solved(n_rows: int, count: int, seed: int) -> bool:
+            if n_rows - count <= 50:  # any 50 rows fit exactly, so no method can know which
+                return False
             data = problems.corrupted(
                 problems.scattered, n_rows, 50, count / n_rows, 0, [seed, n_rows, count]
             )

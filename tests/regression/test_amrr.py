@@ -113,6 +113,11 @@ def test_without_a_count_it_is_nearly_least_squares_on_the_clean_rows(attack):
     assert [*fit.coef_, fit.intercept_] == pytest.approx([*own.coef_, own.intercept_], abs=1e-11)
 
 
+def test_a_rival_that_looks_large_in_a_sample_does_not_win():
+    data = corrupted(problems.high_leverage, 50_000, 100, 0.3, seed=1003)
+    assert data.error(AMRRRegressor().fit(data.X, data.y)) < 0.01
+
+
 def test_clean_data_nearly_always_keeps_every_row():
     sets = [corrupted(problems.scattered, 200, 5, 0, seed=seed) for seed in range(30)]
     assert sum(len(AMRRRegressor().fit(X, y).rejected_rows_) for X, y, *_ in sets) <= 2

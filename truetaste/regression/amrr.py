@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import Corrupted, RobustRegressor, rows_to_keep, starting_coef
+from truetaste.regression.base import (
+    Corrupted,
+    RobustRegressor,
+    on_one_thread,
+    rows_to_keep,
+    starting_coef,
+)
 from truetaste.regression.choosers import (
     Chooser,
     cautious_cutting,
@@ -23,6 +29,9 @@ from truetaste.regression.selection import WithoutCycles, majority
 from truetaste.regression.steps import DescentStep, HybridStep
 
 Solver = Literal["exact", "hybrid", "gradient", "stochastic", "conjugate"]
+
+_MANY_ROWS = 10_000
+_EDGE_ROWS = 0.002  # with many rows, this share sits on the edge of the cut, as good in as out
 
 
 class AMRRRegressor(RobustRegressor):
@@ -89,6 +98,7 @@ class AMRRRegressor(RobustRegressor):
         self.tol = tol
         self.random_state = random_state
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         problem = self._tall_problem(X, y, self.alpha)
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
@@ -110,6 +120,7 @@ class AMRRRegressor(RobustRegressor):
             start.kept,
             start._replace(kept=problem.all_rows),
             max_rounds=self.max_iter,
+            tolerance=_EDGE_ROWS if n_kept is None and problem.n_rows > _MANY_ROWS else 0.0,
             settled=lambda fit: fit.at_rest,
         )
         fit, kept = result.model, result.weights

@@ -12,7 +12,13 @@ from sklearn.utils.validation import validate_data
 
 from truetaste.regression import losses
 from truetaste.regression.alternation import Alternation, alternate
-from truetaste.regression.base import Corrupted, RobustEstimator, RobustRegressor, rows_to_keep
+from truetaste.regression.base import (
+    Corrupted,
+    RobustEstimator,
+    RobustRegressor,
+    on_one_thread,
+    rows_to_keep,
+)
 from truetaste.regression.least_squares import Cholesky, gram_of
 from truetaste.regression.losses import Loss, minimise_loss
 from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
@@ -59,6 +65,7 @@ def _trim_loss(
     A fit's residuals are `sqrt(2 · loss)`, so that they can be judged like ordinary ones.
     """
 
+    @on_one_thread
     def fit(kept: Mask, previous: Fit) -> Fit:
         curvatures = _curvatures(loss, problem.design @ previous.coef, y, kept)
         hessian = gram_of(problem, np.flatnonzero(kept), curvatures)[:-1, :-1]
@@ -127,6 +134,7 @@ class AMRRLossRegressor(RobustRegressor):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         loss = _NAMED_LOSSES.get(self.loss) if isinstance(self.loss, str) else self.loss
         if not callable(loss):
@@ -179,6 +187,7 @@ class AMRRClassifier(ClassifierMixin, RobustEstimator):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._check_limits()
         features, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)

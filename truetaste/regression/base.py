@@ -1,8 +1,10 @@
 """What the estimators share: checking input, recording a fit, and predicting."""
 
 import warnings
+from collections.abc import Callable
+from functools import cache, wraps
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from truetaste.regression.alternation import Alternation
 from truetaste.regression.problem import Floats, Mask, Problem
@@ -17,6 +20,21 @@ from truetaste.regression.problem import Floats, Mask, Problem
 Corrupted = int | float | Literal["auto"]
 
 _LOWER_LIMITS = {"alpha": (Real, 0), "tol": (Real, 0), "max_iter": (Integral, 1)}
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_thread_pools = cache(ThreadpoolController)
+
+
+def on_one_thread(fit: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """NumPy and SciPy each keep BLAS threads, which spin against each other over small steps."""
+
+    @wraps(fit)
+    def limited(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            return fit(*args, **kwargs)
+
+    return limited
 
 
 class RobustEstimator(BaseEstimator):
@@ -37,7 +55,7 @@ class RobustEstimator(BaseEstimator):
                 f"{type(self).__name__} did not converge in {result.rounds} rounds: "
                 "raise max_iter.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _record_rows(self, X: ArrayLike, kept: Mask) -> None:

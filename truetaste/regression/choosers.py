@@ -17,7 +17,8 @@ NEARLY_STABLE = 0.002
 STAYING = 0.85
 """The share of its size that a set of clean rows keeps from one round to the next."""
 
-_MANY_ROWS = 30  # a coefficient: beyond it, leverage hardly changes the variance of a residual
+_MANY_ROWS = 8  # a coefficient: from there on, the mean leverage will do for every row
+_CHEAP_LEVERAGE = 2_000_000  # rows × coefficients²
 
 
 def trimming(problem: Problem, n_kept: int) -> Chooser:
@@ -30,9 +31,7 @@ def cutting(solver: ActiveSetSolver) -> Chooser:
     problem = solver.problem
 
     def choose(fit: Fit) -> Mask:
-        residuals, n_fitted = fit.residuals, float(problem.n_coef)
-        if problem.n_rows <= max(2000, _MANY_ROWS * problem.n_coef):
-            residuals, n_fitted = _studentised(solver, fit)
+        residuals, n_fitted = _studentised(solver, fit)
         at_least = int(STAYING * np.count_nonzero(fit.kept))
         return clean_rows(residuals, n_fitted, problem.resolution, at_least)
 
@@ -74,7 +73,14 @@ def cautious_cutting(problem: Problem, cut: Chooser) -> Chooser:
 
 def _studentised(solver: ActiveSetSolver, fit: Fit) -> tuple[Floats, float]:
     """Residuals that have one variance, fitted on or not; and the degrees of freedom used."""
-    white = solver.problem.design @ solver.factor(fit.kept).whitener()
-    leverage = np.einsum("ij,ij->i", white, white)
+    problem = solver.problem
+    cheap = problem.n_rows * problem.n_coef**2 <= _CHEAP_LEVERAGE
+    if cheap or problem.n_rows < _MANY_ROWS * problem.n_coef:
+        white = problem.design @ solver.factor(fit.kept).whitener()
+        leverage = np.einsum("ij,ij->i", white, white)
+        n_fitted = float(leverage[fit.kept].sum())
+    else:
+        n_fitted = problem.n_coef
+        leverage = n_fitted / max(np.count_nonzero(fit.kept), n_fitted)
     variance = np.maximum(np.where(fit.kept, 1 - leverage, 1 + leverage), 1e-6)
-    return fit.residuals / np.sqrt(variance), float(leverage[fit.kept].sum())
+    return fit.residuals / np.sqrt(variance), n_fitted

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import Corrupted, RobustRegressor, rows_to_keep
+from truetaste.regression.base import Corrupted, RobustRegressor, on_one_thread, rows_to_keep
 from truetaste.regression.choosers import cautious_cutting, trimming
 from truetaste.regression.least_squares import ActiveSetSolver
 from truetaste.regression.problem import Fit, Mask
@@ -43,6 +43,7 @@ class CRRRegressor(RobustRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         problem = self._tall_problem(X, y)
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)

@@ -77,8 +77,6 @@ class ActiveSetSolver:
         problem = self.problem
         factor = self.factor(kept)
         if factor.pivots.min() > _SMALLEST_PIVOT:
-            if not np.array_equal(fit.kept, kept):
-                fit = self(kept)
             descent = problem.moments(fit.residuals * kept) - problem.ridge * fit.coef
             return fit.coef + factor.solve(descent)
         design = np.vstack([problem.design[kept], np.diag(np.sqrt(problem.ridge))])

@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustEstimator
+from truetaste.regression.base import RobustEstimator, on_one_thread
 from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
 from truetaste.regression.problem import FARTHEST, MAD_TO_SIGMA, Floats, spread
 from truetaste.regression.selection import clean_rows
@@ -99,6 +99,7 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
         self.tol = tol
         self.random_state = random_state
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self._check_limits()
         matrix = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")

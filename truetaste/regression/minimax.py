@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import Corrupted, RobustRegressor, require_spare_rows, rows_to_keep
+from truetaste.regression.base import (
+    Corrupted,
+    RobustRegressor,
+    on_one_thread,
+    require_spare_rows,
+    rows_to_keep,
+)
 from truetaste.regression.least_squares import ActiveSetSolver, weighted_least_squares
 from truetaste.regression.problem import Fit, Floats, Mask, Problem
 from truetaste.regression.search import search
@@ -96,6 +102,7 @@ class MinimaxRegressor(RobustRegressor):
         self.tol = tol
         self.random_state = random_state
 
+    @on_one_thread
     def fit(
         self,
         X: ArrayLike,

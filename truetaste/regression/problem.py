@@ -83,7 +83,7 @@ class Problem:
     def _build_table(self, rows: NDArray[np.intp] | slice) -> Floats:
         features = self.features[rows]
         table = np.empty((len(features), self.n_coef + 1))
-        np.subtract(features, self._feature_centre, out=table[:, : self.n_features])
+        np.subtract(features, self.feature_centre, out=table[:, : self.n_features])
         table[:, self.n_features : -1] = 1.0
         table[:, -1] = self.response[rows]
         return table
@@ -97,7 +97,7 @@ class Problem:
         return self.features.size <= _SMALL
 
     @property
-    def _feature_centre(self) -> Floats:
+    def feature_centre(self) -> Floats:
         return np.zeros(self.n_features) if self.centre is None else self.centre[:-1]
 
     @property
@@ -149,16 +149,14 @@ class Problem:
         if self._is_small:
             return self.design @ coef
         slopes, intercept = coef[: self.n_features], coef[self.n_features :].sum()
-        return self.features @ slopes + (intercept - self._feature_centre @ slopes)
+        return self.features @ slopes + (intercept - self.feature_centre @ slopes)
 
     def moments(self, values: Floats) -> Floats:
         """`values @ design`"""
         if self._is_small:
             return values @ self.design
         total = values.sum()
-        return np.append(values @ self.features - total * self._feature_centre, total)[
-            : self.n_coef
-        ]
+        return np.append(values @ self.features - total * self.feature_centre, total)[: self.n_coef]
 
     def with_response_as_given(self) -> tuple["Problem", Floats]:
         """The uncentred response, for a loss that is not of `y - score`; and a problem to match."""

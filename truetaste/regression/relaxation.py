@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustRegressor
+from truetaste.regression.base import RobustRegressor, on_one_thread
 from truetaste.regression.least_squares import ActiveSetSolver
 from truetaste.regression.losses import huber, minimise_loss
-from truetaste.regression.problem import MAD_TO_SIGMA, Fit, Floats
+from truetaste.regression.problem import MAD_TO_SIGMA, Fit, Floats, spread
 from truetaste.regression.selection import clean_rows
 
 _HUBER_THRESHOLD = 0.7  # standard deviations; any more, and the threshold feeds on its own bias
 _TOLERANCE = 1e-3
+_FASTEST_FALL = 0.1  # tied responses give a median residual of 0 long before the fit is right
 _REACH = 1e3
 
 
@@ -46,15 +47,19 @@ class L1RelaxationRegressor(RobustRegressor):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.penalty != "auto":
             check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
         problem = self._tall_problem(X, y)
         factor = ActiveSetSolver(problem).factor(problem.all_rows)
 
+        automatic = spread(problem.response)
+
         def threshold_of(fit: Fit) -> Floats:
-            noise = MAD_TO_SIGMA * np.median(np.abs(fit.residuals))
-            automatic = max(_HUBER_THRESHOLD * noise, problem.resolution)
+            nonlocal automatic
+            noise = MAD_TO_SIGMA * float(np.median(np.abs(fit.residuals)))
+            automatic = max(_HUBER_THRESHOLD * noise, _FASTEST_FALL * automatic, problem.resolution)
             return np.array([automatic if self.penalty == "auto" else self.penalty / 2])
 
         def solve(threshold: Floats, fit: Fit) -> Fit:

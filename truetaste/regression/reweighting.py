@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustRegressor, starting_coef
+from truetaste.regression.base import RobustRegressor, on_one_thread, starting_coef
 from truetaste.regression.least_squares import weighted_least_squares
 from truetaste.regression.problem import Fit, Floats, spread
 from truetaste.regression.selection import clean_rows
@@ -51,6 +51,7 @@ class IRLSRegressor(RobustRegressor):
         self.max_iter = max_iter
         self.tol = tol
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         problem = self._tall_problem(X, y)
 

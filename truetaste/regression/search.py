@@ -17,9 +17,11 @@ from truetaste.regression.starts import annealed_starts, outlyingness, quick_sta
 from truetaste.regression.subsets import FEW_COEFFICIENTS, best_exchange, random_starts
 
 _ROWS_A_RARE_VALUE = 25
+_MOST_TRIALS = 1000
 _CLEAR_CUT = (0.55, 0.95)  # a fit that keeps such a share has found its outliers
 _ANNEALING_WORK = 100_000_000  # rows × coefficients², over all starts: about a second
-_CONTESTED = 0.62
+_CONTESTED = 0.62  # a fit that keeps less may be the rival, with the truth among the rest
+_SAMPLING_ERROR = 0.06  # in a share; a larger gap means that the cut found no edge
 _ALIKE = 0.02  # fits that differ on this share of a sample lead to one answer on all rows
 
 
@@ -52,7 +54,7 @@ class _Search:
             while not self._is_solved() and (start := next(slow_starts, None)) is not None:
                 self._try(start)
         best = self._likeliest()
-        if best.kept.mean() < _CONTESTED:  # it may be the rival, with the truth among the rest
+        if best.kept.mean() < _CONTESTED:
             self._try(~best.kept)
             best = self._likeliest()
         if self.sampled and not _CLEAR_CUT[0] < best.kept.mean() < _CLEAR_CUT[1]:
@@ -81,9 +83,11 @@ class _Search:
 
     def _share(self, fit: Fit) -> float:
         """The share of all rows that the fit keeps. Near a half, a sample cannot be trusted."""
-        return float(
-            (self._on_all_rows(fit) if 0.4 < fit.kept.mean() < _CONTESTED else fit).kept.mean()
-        )
+        share = float(fit.kept.mean())
+        if not 1 - _CONTESTED < share < _CONTESTED:
+            return share
+        of_all = float(self._on_all_rows(fit).kept.mean())
+        return of_all if abs(of_all - share) < _SAMPLING_ERROR else share
 
     def _is_solved(self) -> bool:
         return any(map(self._is_exact, self.fits)) and self._is_exact(self._likeliest())
@@ -106,9 +110,8 @@ class _Search:
         count = max(1, n_kept * sample.n_rows // problem.n_rows)
         starts = [smallest(np.abs(fit.residuals), count) for fit in self.fits]
         if problem.n_coef <= FEW_COEFFICIENTS:
-            starts += random_starts(
-                sample, count, min(1000, 100_000 // sample.n_rows), 10, self.rng
-            )
+            n_trials = min(_MOST_TRIALS, 100 * _MOST_TRIALS // sample.n_rows)
+            starts += random_starts(sample, count, n_trials, n_best=10, rng=self.rng)
         fits = [self._settle(trimming(sample, count), kept) for kept in starts]
         if self.sampled:
             # The sample may hold more than its share of outliers, so untrimmed fits compete too.
@@ -122,7 +125,7 @@ class _Search:
 def _sample_rows(problem: Problem, size: int, rng: np.random.RandomState) -> NDArray[np.intp]:
     """Random rows, and some more for each rare category, whose coefficient needs its own."""
     rows = rng.permutation(problem.n_rows)[:size]
-    usual = np.median(problem.features[rows[:101]], axis=0)
+    usual = problem.feature_centre
     n_unusual = np.count_nonzero(problem.features[rows] != usual, axis=0)
     chosen = [rows]
     for column in np.flatnonzero(n_unusual < _ROWS_A_RARE_VALUE):

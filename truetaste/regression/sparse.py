@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truetaste.regression.alternation import alternate
-from truetaste.regression.base import Corrupted, RobustRegressor, rows_to_keep, support_size
+from truetaste.regression.base import (
+    Corrupted,
+    RobustRegressor,
+    on_one_thread,
+    rows_to_keep,
+    support_size,
+)
 from truetaste.regression.least_squares import ActiveSetSolver
 from truetaste.regression.problem import Fit, Floats, Mask, Problem
 from truetaste.regression.selection import WithoutCycles, clean_rows, smallest
@@ -85,6 +91,7 @@ class SparseAMRRRegressor(RobustRegressor):
         self.fit_intercept = fit_intercept
         self.max_iter = max_iter
 
+    @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         problem = Problem.of(*self._arrays(X, y), bool(self.fit_intercept))
         n_nonzero = support_size(self.n_nonzero, problem.n_rows, problem.n_features)

@@ -18,7 +18,7 @@ def descend(problem: Problem, kept: Mask, fit: Fit, n_steps: int, curvature: Flo
     direction, last_slope = np.zeros_like(coef), 1.0
     for _ in range(n_steps):
         descent = problem.moments(residuals) - ridge * coef
-        slope = descent @ (descent / curvature)
+        slope = float(descent @ (descent / curvature))
         if slope <= (1e-6 * problem.resolution) ** 2:
             break
         direction = descent / curvature + slope / last_slope * direction

@@ -12,7 +12,7 @@ from truetaste.regression.least_squares import ActiveSetSolver
 from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
 
 _BANDS = 8
-_ENOUGH_ROWS = 5000
+_ENOUGH_ROWS = 4000
 
 
 def room_for_noise(problem: Problem, fit: Fit, clean: Mask) -> Floats:
@@ -72,7 +72,9 @@ def _overrun_outskirts(problem: Problem, fit: Fit, clean: Mask) -> Mask:
     if evidence.max() < CONVINCING:
         return np.zeros(len(sizes), bool)
     rim = distances[outermost[evidence.argmax()]]
-    return _distances(problem, np.arange(problem.n_rows)) >= rim
+    outskirts = beyond | clean
+    outskirts[outskirts] = _distances(problem, np.flatnonzero(outskirts)) > rim
+    return outskirts
 
 
 def _distances(problem: Problem, rows: NDArray[np.intp]) -> Floats:
