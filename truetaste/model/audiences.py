@@ -22,6 +22,9 @@ SELF_PAIRS = 1.25
 
 FOLLOWERS = 64
 FOLLOW_WEIGHTS = np.exp(-np.arange(24) / 10).astype(np.float32)
+MOST_SAMPLES = 1500
+"""An item with more rows than this has its followers counted from an even sample of them."""
+
 SHRINKAGE = 10.0
 """Added to each item's count, so that a few rows cannot tie it closely to anything."""
 
@@ -74,7 +77,7 @@ def shared_audiences(trails: Trails, sizes: Matrix) -> Audiences:
 
 def followers(trails: Trails, sizes: Matrix) -> tuple[NDArray[np.int32], Matrix]:
     """For each item, those that most often came soon after it, and how strongly."""
-    ends = np.repeat(trails.starts[1:], np.diff(trails.starts))
+    ends = np.repeat(trails.starts[1:].astype(np.int32), np.diff(trails.starts))
     by_item = Grouping.of(trails.items, ends, len(sizes))
     items, strengths = _followers(trails, by_item, (sizes + SHRINKAGE) ** -0.3)
     return items, strengths * ((sizes + SHRINKAGE) ** -0.65)[:, None]
@@ -116,12 +119,13 @@ def _followers(trails: Trails, by_item: Grouping, rarity: Matrix) -> tuple[NDArr
     totals = np.zeros(n_items, np.float32)
     found, scores = np.empty(n_items + 1, np.int32), np.empty(n_items, np.float32)
     for item in range(n_items):
-        count = 0
-        for cell in range(by_item.starts[item], by_item.starts[item + 1]):
+        count, first, end = 0, by_item.starts[item], by_item.starts[item + 1]
+        stride = 1 + (end - first) // MOST_SAMPLES
+        for cell in range(first, end, stride):
             row = by_item.cells[cell]
             for gap in range(min(len(FOLLOW_WEIGHTS), by_item.others[cell] - row - 1)):
                 later = trails.items[row + 1 + gap]
-                weight = FOLLOW_WEIGHTS[gap] * trails.strengths[row + 1 + gap]
+                weight = np.float32(stride) * FOLLOW_WEIGHTS[gap] * trails.strengths[row + 1 + gap]
                 found[count] = later
                 count += totals[later] == 0
                 totals[later] += weight * trails.strengths[row] + np.float32(1e-20)

@@ -2,26 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from truetaste.feedback import RATING, Feedback
+from truetaste.feedback import Feedback
 from truetaste.model.audiences import DIRECTIONS, Trails, followers, shared_audiences
 from truetaste.model.content import Description
-from truetaste.model.interest import (
-    PULLS,
-    RECENT,
-    Interest,
-    Mix,
-    Recents,
-    add_follows,
-    encode,
-    weigh_rows,
-)
-from truetaste.model.rows import run_starts, select
+from truetaste.model.engagements import Engagements
+from truetaste.model.interest import PULLS, RECENT, Interest, Mix, Recents, add_follows, weigh_rows
+from truetaste.model.rows import run_starts
 from truetaste.model.scale import Scale
 from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.spectral import Matrix, unit_rows
@@ -29,14 +22,8 @@ from truetaste.model.spectral import Matrix, unit_rows
 UNIT = 0.38
 """One unit of log odds is worth this share of the rating scale."""
 
-SERVED_WEIGHT = 0.5
-"""Answering our own list says less about interest than finding the item."""
-
-TRENDING_SHARE, PEOPLE_A_BOOST, LARGEST_BOOST = 0.05, 30, 40.0
-"""The site's newest rows count many times over toward popularity, if many people gave them.
-
-Where few did, a handful of accounts could make a trend.
-"""
+FLOOR = 0.008
+"""Interest grows linearly with scores of length 1 up to this, and as their logarithm past it."""
 
 TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 600, 20
 FEWEST_TRIAL_USERS = 30
@@ -60,45 +47,6 @@ STYLES = Style(), Style(memory=8.0, follows=0.8), UNORDERED
 STRONG_LIKENESS, STRONG_FOCUS = 2.0, 0.7
 
 
-class Engagements(NamedTuple):
-    """The rows that count, by user and then time."""
-
-    users: NDArray[np.int64]
-    items: NDArray[np.int32]
-    codes: NDArray[np.int8]
-    strengths: NDArray[np.float32]
-    trending: NDArray[np.bool_]
-    tied: NDArray[np.bool_]
-    """Whether another row of the user has the same time."""
-
-    @classmethod
-    def of(cls, rows: Feedback, influence: NDArray, scale: Scale) -> Self:
-        rows, influence = select(rows, influence > 0), influence[influence > 0]
-        codes = encode(rows["kind"], rows["value"], scale.low, scale.high)
-        pulls = PULLS[codes]
-        strengths = np.where(rows["kind"] == RATING, 0.6 + 0.4 * pulls, pulls.clip(0)) * influence
-        strengths[rows["served"]] *= SERVED_WEIGHT
-        times = rows["time"]
-        trending = times > (np.quantile(times, 1 - TRENDING_SHARE) if len(rows) else 0)
-        order, tied = _with_ties_shuffled(rows)
-        columns = rows["user"], rows["item"], codes, strengths.astype(np.float32), trending, tied
-        return cls(*columns).take(order)
-
-    def take(self, index: NDArray) -> Self:
-        return type(self)(*(column[index] for column in self))
-
-    def recents(self) -> Recents:
-        return Recents(
-            run_starts(self.users), self.items, self.codes, np.ones(len(self.items), bool)
-        )
-
-    def sample(self, share: float) -> Self:
-        """The rows of about this share of the users, evenly spread."""
-        lengths = np.diff(run_starts(self.users))
-        chosen = np.diff(np.ceil(np.arange(len(lengths) + 1) * share)) > 0
-        return self.take(np.repeat(chosen, lengths))
-
-
 class Parts(NamedTuple):
     """Interest before its mix is chosen, and what choosing it needs."""
 
@@ -118,14 +66,14 @@ class Parts(NamedTuple):
         wishes *= focus
         audiences, popularity = interest.targets[:, :-1], interest.targets[:, -1]
         squares = [(wishes @ (audiences.T @ audiences) * wishes).sum(), 0.0]
-        for first, end in zip(sample.starts, sample.starts[1:], strict=False):
+        for first, end in pairwise(sample.starts):
             follows = np.zeros(shape[1], np.float32)
             add_follows(interest, sample.items[first:end], weights[first:end], follows)
             squares[1] += follows @ follows
         lengths = np.sqrt([*np.divide(squares, max(shape[0], 1)), popularity @ popularity])
         # What a handful of people did together is mostly chance, so there facts lead.
         youth = 1 / (1 + self.people)
-        gains = 1 / (0.008 + 2 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
+        gains = 1 / (FLOOR + 2 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
         mix = interest.mix._replace(
             recency=recency,
             shared_audience=focus * float(gains[0]),
@@ -155,21 +103,13 @@ def fit_interest(
     return interest, _fit_parts(everything, traits, blank).mixed(style)
 
 
-def _with_ties_shuffled(rows: Feedback) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Rows loaded with one time, or none, often come sorted by item: that is no sequence."""
-    order = np.arange(len(rows))
-    follows_tie = (np.diff(rows["user"], prepend=-1) == 0) & (np.diff(rows["time"], prepend=0) == 0)
-    tied = follows_tie | np.roll(follows_tie, -1)
-    runs = np.cumsum(~follows_tie[tied])
-    order[tied] = order[tied][np.argsort(runs + np.random.default_rng(0).random(len(runs)))]
-    return order, tied
-
-
 def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
     """Weigh the caller's vectors and the topics alike, whatever their lengths."""
     described = facts[facts.any(axis=1)]
     usual = described.sum(axis=0) / np.float32(len(described) + 5)
-    variances = ((described - usual) ** 2).sum(axis=0) / max(len(described), 1)
+    # A share of the squares keeps a catalogue of near twins from magnifying their differences.
+    squares = (described - usual) ** 2 + 0.05 * described**2
+    variances = squares.sum(axis=0) / max(len(described), 1)
     likeness = np.empty(facts.shape[1], np.float32)
     for block in slice(vector_length), slice(vector_length, None):
         likeness[block] = 1 / (variances[block].sum() if variances[block].sum() > 1e-9 else 0.5)
@@ -193,7 +133,7 @@ def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
     interest = Interest(
         known * sources + (1 - known) * guesses,
         np.column_stack(
-            [targets + (1 - known) * guesses * newcomer_size, _popularity(rows, len(traits))]
+            [targets + (1 - known) * guesses * newcomer_size, rows.popularity(len(traits))]
         ),
         traits,
         *followers(trails, sizes),
@@ -203,13 +143,6 @@ def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
     )
     people = len(trails.starts) - 1
     return Parts(interest, strengths, rows.sample(100 / max(people, 1)).recents(), people)
-
-
-def _popularity(rows: Engagements, n_items: int) -> NDArray[np.float32]:
-    people = len(run_starts(rows.users[rows.trending])) - 1
-    boost = min(people / PEOPLE_A_BOOST, LARGEST_BOOST)
-    appeal = rows.strengths * PULLS[rows.codes].clip(0) * (1 + boost * rows.trending)
-    return (np.bincount(rows.items, appeal, n_items) ** 0.7).astype(np.float32)
 
 
 def _choose_style(
@@ -243,12 +176,13 @@ def _choose_style(
         return np.sqrt(hits @ (1 / np.log2(np.arange(TRIAL_DEPTH) + 2)))
 
     def prefer(current: Style, rivals: Sequence[Style]) -> Style:
-        leads = {rival: gains(rival) - gains(current) for rival in rivals}
-        clear = [
-            r for r, lead in leads.items() if lead.mean() > CONVINCING * lead.std() / users**0.5
-        ]
-        return max(clear, key=lambda rival: leads[rival].mean(), default=current)
+        clear = [rival for rival in rivals if _convincing(gains(rival) - gains(current))]
+        return max(clear, key=lambda rival: gains(rival).mean(), default=current)
 
     style = prefer(usual, STYLES)
     rivals = style._replace(likeness=STRONG_LIKENESS), style._replace(focus=STRONG_FOCUS)
     return prefer(style, rivals)
+
+
+def _convincing(leads: NDArray[np.float64]) -> bool:
+    return leads.mean() > CONVINCING * leads.std() / len(leads) ** 0.5

@@ -8,7 +8,9 @@ from truetaste.feedback import Feedback
 
 def run_starts(users: NDArray) -> NDArray[np.int64]:
     """Where each run of equal keys starts, and where the last one ends."""
-    return np.flatnonzero(np.diff(users, prepend=-1, append=-2))
+    edges = np.ones(len(users) + 1, bool)
+    edges[1:-1] = users[1:] != users[:-1]
+    return np.flatnonzero(edges)
 
 
 def select(rows: Feedback, wanted: NDArray[np.bool_]) -> Feedback:
