@@ -1,5 +1,6 @@
 """The commands that move data between files and the database."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,6 +51,7 @@ def import_rows(
     from app.files.importing import import_file
     from workers.stores import open_database
 
+    _collect_garbage_seldom()
     settings = Settings()
     options = ReadOptions(columns, skip_invalid, header, encoding, date_order, decimal, sheet)
     with open_database(settings) as database, progress_bars() as observer:
@@ -66,9 +68,16 @@ def export_rows(kind: Kind, file: Path) -> None:
     from app.files.exporting import export_file
     from workers.stores import open_database
 
+    _collect_garbage_seldom()
     with open_database(Settings()) as database, progress_bars() as observer:
         written = export_file(file, kind, database, observer)
     typer.echo(f"exported {written:,} {kind} to {file}")
+
+
+def _collect_garbage_seldom() -> None:
+    """Rows hold no cycles, and looking for them would take a fifth of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @contextmanager

@@ -88,7 +88,7 @@ class Columns:
     def is_header(self, cells: Sequence[object]) -> bool:
         """Beyond doubt: the cells name several fields, and all that are needed."""
         found = self.by_name(cells)
-        return len(found) > 1 and not self.lacking(found)
+        return len(found) > 1 and not self.lacking(found) and not str(cells[0]).isdecimal()
 
     def lacking(self, positions: Positions) -> list[str]:
         wanted = dict.fromkeys([*self.required, *dict(self._named)])

@@ -39,8 +39,8 @@ def lay_out(
     if not rows:
         return lambda: _pick_by_place(table, [], 0, 0, None)
 
-    start, first = _top_of_table(rows, columns)
-    if start > head[0][0]:
+    start, first = _top_of_table(rows, columns, has_header)
+    if start > rows[0][0]:
         observer.note(f"skipping the title above {table.unit} {start}")
     below = [cells for number, cells in rows if number > start]
     if has_header is None:
@@ -62,10 +62,12 @@ def lay_out(
     return lambda: _pick_by_place(table, positions, start, width, header)
 
 
-def _top_of_table(rows: list[tuple[int, list]], columns: Columns) -> tuple[int, list]:
+def _top_of_table(
+    rows: list[tuple[int, list]], columns: Columns, has_header: bool | None
+) -> tuple[int, list]:
     """The header if there is one, or else the first row that is more than a title."""
     for number, cells in rows:
-        if columns.is_header(cells):
+        if has_header is not False and columns.is_header(cells):
             return number, cells
     wide = (row for row in rows if filled_width(row[1]) > 1 and not str(row[1][0]).startswith("# "))
     is_one_column = sum(len(cells) > 1 for _, cells in rows) * 2 < len(rows)
@@ -76,7 +78,7 @@ def _is_header(
     first: Cells, below: list[list], columns: Columns, event_types: Collection[str]
 ) -> bool:
     named = columns.by_name(first)
-    if not columns.lacking(named) or len(named) > 1:
+    if len(named) > 1 and not str(first[0]).isdecimal():
         return True
     telling = columns.required[-1]
     place = dict(columns.by_place(len(first))).get(telling)
@@ -131,13 +133,12 @@ def _pick_by_place(
         default=0,
     )
     for number, cells in table.records():
-        if number < start or cells == header:
-            continue
         if isinstance(cells, ValueError):
-            yield number, cells
+            if number > start or header is None:
+                yield number, cells
             continue
         assert isinstance(cells, list)
-        if not (filled := filled_width(cells)):
+        if number < start or cells == header or not (filled := filled_width(cells)):
             continue
         if table.delimiter and (filled > width or len(cells) < needed):
             yield number, ValueError(f"has {filled} cells, but the table has {width} columns")

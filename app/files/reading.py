@@ -1,5 +1,6 @@
 """The rows of a file, validated by the same rules as over HTTP. No database is needed."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -24,6 +25,7 @@ BATCH_ROWS = 4_096
 BATCH_BYTES = 16 * 2**20
 BAD_ROWS_SHOWN = 20
 SHAPES = {Kind.RATINGS: RATINGS, Kind.EVENTS: EVENTS, Kind.ITEMS: ITEMS}
+_REFORMATTED = re.compile(r"\d+\.0|\d[.,]\d+[Ee]\+\d+")
 
 Row = dict[str, Any]
 
@@ -56,6 +58,7 @@ class Reader:
         self._observer, self._vector_length = observer, vector_length
         self._columns = Columns(self._kind, options.columns)
         self._first_bad: list[tuple[int, str]] = []
+        self._has_warned = False
         self.bad_rows = 0
 
     def batches(self, path: Path) -> Iterator[list[Row]]:
@@ -63,11 +66,14 @@ class Reader:
         with TemporaryDirectory(prefix="truetaste-") as scratch:
             table = self._open(path, Path(scratch))
             start = lay_out(table, self._columns, options.header, event_types, self._observer)
-            rows = self._converted(start(), Converter(table, start, options, event_types), table)
+            rows = self._converted(
+                start(), Converter(table, start, options, event_types), table.unit
+            )
             size = min(BATCH_ROWS, BATCH_BYTES // (table.longest + 1) + 1)
             while batch := dict(islice(rows, size)):
                 self._observer.progress("checking", next(reversed(batch)), table.length)
                 if valid := self._validated(batch):
+                    self._warn_of_reformatted_ids(valid)
                     yield valid
         self._report(table.unit)
 
@@ -103,7 +109,7 @@ class Reader:
         return delimited_table(text, self._columns)
 
     def _converted(
-        self, picked: Picked, converter: Converter, table: Table
+        self, picked: Picked, converter: Converter, unit: str
     ) -> Iterator[tuple[int, Row]]:
         for number, row in picked:
             if isinstance(row, ValueError):
@@ -114,7 +120,7 @@ class Reader:
             except ValueError as error:
                 self._reject({number: str(error)})
             except Ambiguous as error:
-                raise FileError(f"{table.unit} {number}: {error}") from None
+                raise FileError(f"{unit} {number}: {error}") from None
             else:
                 yield number, row
 
@@ -148,6 +154,16 @@ class Reader:
         if problems := vector_length_problems(rows, self._vector_length):
             raise InvalidInput(problems)
         return rows
+
+    def _warn_of_reformatted_ids(self, rows: list[Row]) -> None:
+        if not self._has_warned:
+            ids = {row.get(field, "") for row in rows for field in ("user_id", "item_id")}
+            if example := min(filter(_REFORMATTED.fullmatch, ids), default=None):
+                self._has_warned = True
+                self._observer.note(
+                    f"ids such as {example!r} are kept as they are written; "
+                    "has a spreadsheet or a data frame rewritten them as numbers?"
+                )
 
     def _reject(self, causes: dict[int, str]) -> None:
         self.bad_rows += len(causes)

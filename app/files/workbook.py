@@ -16,7 +16,18 @@ from app.files.options import FileError, Observer
 from app.files.table import SAMPLE_ROWS, Record, Table, filled_width
 from app.files.unpacking import check_expansion
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, IndexError, SyntaxError, ValueError, TypeError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    LookupError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+)
+"""openpyxl lets through whatever the zip and XML readers raise."""
 
 
 def workbook_table(path: Path, columns: Columns, sheet: str | None, observer: Observer) -> Table:

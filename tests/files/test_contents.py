@@ -67,11 +67,28 @@ def test_whether_there_is_a_header_can_be_stated():
     assert "'code', 'label'" in refusal("code,label\n1,Sencha\n", "items")
 
 
+def test_data_that_happens_to_hold_a_columns_name_is_not_taken_for_a_header():
+    rows = read("1,Dune,Book\n2,Tag,Movie\n", "items")
+    assert [(row["item_id"], row["title"]) for row in rows] == [("1", "Dune"), ("2", "Tag")]
+    assert read("sku\ntea\n", "items") == [{"item_id": "tea"}]
+
+
+def test_a_broken_first_row_is_not_taken_for_a_title():
+    assert "line 1: has a stray" in refusal('"a"x,b,4\nc,d,4\ne,f,4\n')
+
+
 def test_ids_stay_text_however_long_they_look_like_numbers():
     text = "user,item,rating\n" + "1,007,4\n" * 50_000 + "1,04410X,4\nNA,1e3,4\n"
     rows = read(text)
     assert [row["item_id"] for row in rows[-3:]] == ["007", "04410X", "1e3"]
     assert rows[-1]["user_id"] == "NA"
+
+
+@pytest.mark.parametrize("item", ["12.0", "9.78014E+12"])
+def test_ids_that_look_rewritten_as_numbers_are_kept_with_a_warning(item):
+    notes = Notes()
+    assert read(f"user,item,rating\nann,{item},4\n", notes=notes)[0]["item_id"] == item
+    assert item in notes.text
 
 
 def times(*spelt, **options):
