@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback
+from truetaste.feedback import Feedback, Reason
+from truetaste.model.interest import RECENT, encode
 from truetaste.model.learner import Learner
 from truetaste.model.model import Model
+from truetaste.model.scoring import contributions
 
 
 def explain(
@@ -14,19 +17,29 @@ def explain(
 ) -> list[list[tuple[int, float]]]:
     """For each item, up to `n` (place in `history`, contribution), the largest lift first.
 
-    A contribution is in rating units. Distrusted rows contribute nothing, so never appear.
+    A contribution is what the row adds to the item's liking and interest, in rating units.
+    Distrusted rows add nothing, so they never appear.
     """
-    if not len(history):
+    if not len(history) or not len(items):
         return [[] for _ in items]
-    learner = Learner(model)
+    learner, user = Learner(model), int(history["user"][0])
     learner.load(history)
-    fit, problem, places = learner.fit(int(history["user"][0]))
+    lifts = np.zeros((len(items), len(history)))
+
     # The taste is its prior mean plus one term a rating. The user's bias lifts all items alike.
+    fit, problem, places = learner.fit(user)
     surprises = problem.precisions * (problem.targets - problem.prior_mean @ problem.columns)
     pulls = (fit.covariance @ problem.columns * surprises)[1:]
-    lifts = np.zeros((len(items), len(history)))
     lifts[:, places] = model.liking.vectors[list(items), 1:] @ pulls
-    return [
-        [(int(place), float(lift[place])) for place in np.argsort(-lift)[:n] if lift[place] > 0]
-        for lift in lifts
-    ]
+
+    places = np.flatnonzero(learner.labels(user) == Reason.TRUSTED)[-RECENT:]
+    recent = history[places]
+    codes = encode(recent["kind"], recent["value"], model.scale.low, model.scale.high)
+    lifts[:, places] += contributions(
+        model.table, model.interest, recent["item"].copy(), codes, items
+    )
+    return [_largest(lift, n) for lift in lifts]
+
+
+def _largest(lifts: NDArray[np.float64], n: int) -> list[tuple[int, float]]:
+    return [(int(at), float(lifts[at])) for at in np.argsort(-lifts)[:n] if lifts[at] > 0]

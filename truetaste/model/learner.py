@@ -62,6 +62,12 @@ class Learner:
         places, window, reading = gather(ledger, slot, terms := _terms(self.model))
         return reading.fit, pose(reading, window, terms), places - ledger.accounts[slot]["start"]
 
+    def labels(self, user: int) -> NDArray[np.uint8]:
+        """The `Reason` of each of a user's rows, in history order."""
+        ledger = self._book.ledger
+        account = ledger.accounts[self._book.slots.get(user, NOBODY)]
+        return ledger.rows["label"][account["start"] : account["start"] + account["count"]].copy()
+
     def relabelled(self) -> Feedback:
         """The rows whose label differs from the one they came with, or were last reported with."""
         slots = np.array(sorted(self._unreported), np.int64)

@@ -3,6 +3,7 @@
 header        see HEADER
 taste         float32 a dimension
 spreads       a byte a dimension: the posterior deviation, as a share of the largest
+correlations  a byte for each pair of the first `correlated` dimensions after the bias
 entries       `width` bytes a row, oldest first: twice the item, plus 1 if it is not to be shown
 codes         a byte for each of the last `coded` entries: its interest code, 0 if distrusted
 """
@@ -15,16 +16,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import RATING, UNTIMED, Reason
+from truetaste.feedback import RATING, Reason
+from truetaste.model.exploration import Spreads
 from truetaste.model.interest import RECENT
 from truetaste.model.model import Model
 from truetaste.model.taste.state import ROW, Ledger, Record, Records
-from truetaste.regression.streaming import Floats, kernel
+from truetaste.regression.streaming import Floats, kernel, routine, step
 
 HEADER = np.dtype(
     [
-        ("latest", np.float32),  # the time of the newest trusted row
         ("trust", np.float32),
+        ("noise", np.float32),
         ("largest_spread", np.float32),
         ("ratings", np.uint32),
         ("events", np.uint32),
@@ -32,9 +34,13 @@ HEADER = np.dtype(
         ("entries", np.uint32),
         ("coded", np.uint32),
         ("width", np.uint8),
+        ("correlated", np.uint8),
     ]
 )
 HEADER_BYTES = HEADER.itemsize
+
+NEWCOMER_RATINGS, MOST_CORRELATED = 40, 16
+"""Exploration gains from correlations only early on, when the profile has room for them."""
 
 Bytes = NDArray[np.uint8]
 Keys = NDArray[np.int64]
@@ -57,10 +63,9 @@ class Batch(NamedTuple):
     """Profiles as arrays. User `u` has the entries from `starts[u]` to `starts[u + 1]`."""
 
     tastes: NDArray[np.float32]
-    spreads: NDArray[np.float32]
+    spreads: Spreads
     known: NDArray[np.bool_]
     """Whether the user has any trusted feedback."""
-    latest: NDArray[np.float64]
     starts: NDArray[np.int64]
     items: NDArray[np.int32]
     codes: NDArray[np.int8]
@@ -85,7 +90,11 @@ def unpack(model: Model, profiles: Sequence[bytes | None]) -> Batch:
     present = [profile or b"" for profile in profiles]
     data = np.frombuffer(bytearray().join(present), np.uint8)
     sizes = np.array([len(profile) for profile in present], np.int64)
-    return Batch(*_unpack(data, sizes, model.liking.prior_mean, model.liking.prior_variance))
+    liking = model.liking
+    tastes, covariances, noises, *rest = _unpack(
+        data, sizes, liking.prior_mean, liking.prior_variance, float(liking.noise)
+    )
+    return Batch(tastes, Spreads(covariances, noises), *rest)
 
 
 def pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> list[bytes]:
@@ -99,7 +108,7 @@ def pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> list[by
 def _pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> tuple[Bytes, Keys]:
     dimensions, size = ledger.coefs.shape[1], 0
     for slot in slots:
-        size += HEADER_BYTES + 5 * dimensions + 5 * ledger.accounts[slot].count
+        size += HEADER_BYTES + 5 * (dimensions + ledger.accounts[slot].count) + MOST_CORRELATED**2
     data, ends = np.empty(size, np.uint8), np.zeros(len(slots) + 1, np.int64)
     for user, slot in enumerate(slots):
         account, out = ledger.accounts[slot], data[ends[user] :]
@@ -108,24 +117,17 @@ def _pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> tuple[
         if revisions[user] >= 0:
             items, rows = _up_to(revisions[user], items, rows)
         header = out[:HEADER_BYTES].view(HEADER)[0]
+        header.noise = ledger.tastes[slot].noise
         first_coded = _summarise(header, items, rows, trust[user])
-
-        taste = out[HEADER_BYTES : HEADER_BYTES + 4 * dimensions].view(np.float32)
-        largest, at = 1e-300, HEADER_BYTES + 4 * dimensions
-        for i in range(dimensions):
-            taste[i] = ledger.coefs[slot, i]
-            largest = max(largest, ledger.covariances[slot, i, i])
-        header.largest_spread = np.sqrt(largest)
-        for i in range(dimensions):
-            out[at + i] = 0.5 + 255 * np.sqrt(max(ledger.covariances[slot, i, i], 0) / largest)
-        at += dimensions
-        ends[user + 1] = (
-            ends[user] + at + _write_entries(out[at:], header, items, rows, first_coded)
+        at = HEADER_BYTES + _write_taste(
+            out[HEADER_BYTES:], header, ledger.coefs[slot], ledger.covariances[slot]
         )
+        at += _write_entries(out[at:], header, items, rows, first_coded)
+        ends[user + 1] = ends[user] + at
     return data[: ends[-1]], ends
 
 
-@kernel
+@routine
 def _up_to(revision: int, items: NDArray[np.int32], rows: Records) -> tuple[NDArray, Records]:
     kept_items, kept_rows, count = np.empty(len(rows), np.int32), np.empty(len(rows), ROW), 0
     for at in range(len(rows)):
@@ -134,11 +136,11 @@ def _up_to(revision: int, items: NDArray[np.int32], rows: Records) -> tuple[NDAr
     return kept_items[:count], kept_rows[:count]
 
 
-@kernel
+@step
 def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: float) -> int:
     """Count the rows, and return the place of the oldest that feeds interest."""
     ratings = distrusted = doubted = recent = highest = 0
-    first_coded, latest = len(rows), UNTIMED
+    first_coded = len(rows)
     for at in range(len(rows) - 1, -1, -1):
         row = rows[at]
         trusted = row.label == Reason.TRUSTED
@@ -147,14 +149,49 @@ def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: f
         doubted += not trusted and row.label != Reason.OUTGROWN
         highest = max(highest, items[at])
         if trusted and recent < RECENT:
-            recent, first_coded, latest = recent + 1, at, max(latest, row.time)
+            recent, first_coded = recent + 1, at
     header.ratings, header.events, header.distrusted = ratings, len(rows) - ratings, distrusted
-    header.latest, header.trust = latest, min(trust, 1 - doubted / (len(rows) + 1))
+    header.trust = min(trust, 1 - doubted / (len(rows) + 1))
     header.width = 2 if highest < 1 << 15 else 3 if highest < 1 << 23 else 4
     return first_coded
 
 
-@kernel
+@routine
+def _write_taste(out: Bytes, header: Record, coef: Floats, covariance: Floats) -> int:
+    """Write the taste and its uncertainty, and return their size."""
+    at = 4 * len(coef)
+    taste, deviations, largest = out[:at].view(np.float32), np.empty(len(coef)), 0.0
+    for i in range(len(coef)):
+        taste[i], deviations[i] = coef[i], np.sqrt(max(covariance[i, i], 1e-200))
+        largest = max(largest, deviations[i])
+    header.largest_spread = largest
+    for i in range(len(coef)):
+        out[at] = 0.5 + 255 * deviations[i] / largest
+        at += 1
+    header.correlated = min(len(coef) - 1, MOST_CORRELATED) * (header.ratings <= NEWCOMER_RATINGS)
+    for i in range(2, 1 + header.correlated):
+        for j in range(1, i):
+            out[at] = 128.5 + 127 * covariance[i, j] / (deviations[i] * deviations[j])
+            at += 1
+    return at
+
+
+@routine
+def _read_taste(data: Bytes, header: Record, taste: NDArray, covariance: NDArray) -> None:
+    at = 4 * len(taste)
+    written, deviations = data[:at].view(np.float32), np.empty(len(taste))
+    for i in range(len(taste)):
+        deviations[i] = data[at] * header.largest_spread / 255
+        at += 1
+        taste[i], covariance[i, i] = written[i], deviations[i] ** 2
+    for i in range(2, 1 + header.correlated):
+        for j in range(1, i):
+            covariance[i, j] = (data[at] - 128.0) / 127 * deviations[i] * deviations[j]
+            covariance[j, i] = covariance[i, j]
+            at += 1
+
+
+@routine
 def _write_entries(
     out: Bytes, header: Record, items: NDArray[np.int32], rows: Records, first_coded: int
 ) -> int:
@@ -179,29 +216,29 @@ def _write_entries(
 
 
 @kernel
-def _unpack(data: Bytes, sizes: NDArray[np.int64], prior_mean: Floats, variance: Floats) -> tuple:
+def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, noise: float) -> tuple:
     users, dimensions, most = len(sizes), len(prior_mean), len(data) // 2
     tastes = np.empty((users, dimensions), np.float32)
-    spreads = np.empty((users, dimensions), np.float32)
-    known, latest = np.empty(users, np.bool_), np.empty(users)
+    covariances = np.zeros((users, dimensions, dimensions), np.float32)
+    known, noises = np.empty(users, np.bool_), np.empty(users)
     starts, items = np.zeros(users + 1, np.int64), np.empty(most, np.int32)
     codes, seen = np.empty(most, np.int8), np.empty(most, np.bool_)
     count = 0
     for user in range(users):
-        known[user], latest[user] = False, UNTIMED
+        known[user], noises[user] = False, noise
         for i in range(dimensions):
-            tastes[user, i], spreads[user, i] = prior_mean[i], np.sqrt(variance[i])
+            tastes[user, i], covariances[user, i, i] = prior_mean[i], variance[i]
         if sizes[user]:
             header = data[:HEADER_BYTES].view(HEADER)[0]
             entries, width = np.int64(header.entries), np.int64(header.width)
-            at, uncoded = HEADER_BYTES + 5 * dimensions, entries - np.int64(header.coded)
-            if sizes[user] != at + entries * (width + 1) - uncoded:
+            uncoded, pairs = entries - np.int64(header.coded), np.int64(header.correlated)
+            at = HEADER_BYTES + 5 * dimensions + pairs * (pairs - 1) // 2
+            if sizes[user] != at + entries * (width + 1) - uncoded or pairs >= dimensions:
                 raise ValueError("the profile was made with another model version")
-            known[user], latest[user] = header.coded > 0, header.latest
-            taste = data[HEADER_BYTES : at - dimensions].view(np.float32)
-            for i in range(dimensions if header.largest_spread > 0 else 0):
-                tastes[user, i] = taste[i]
-                spreads[user, i] = data[at - dimensions + i] * header.largest_spread / 255
+            known[user] = header.coded > 0
+            if header.noise > 0:  # an unknown user has no taste
+                noises[user] = header.noise
+                _read_taste(data[HEADER_BYTES:], header, tastes[user], covariances[user])
             for row in range(entries):
                 entry = 0
                 for byte in range(width):
@@ -211,4 +248,4 @@ def _unpack(data: Bytes, sizes: NDArray[np.int64], prior_mean: Floats, variance:
                 count += 1
             data = data[sizes[user] :]
         starts[user + 1] = count
-    return tastes, spreads, known, latest, starts, items[:count], codes[:count], seen[:count]
+    return tastes, covariances, noises, known, starts, items[:count], codes[:count], seen[:count]

@@ -14,16 +14,25 @@ Many rows are passed as `columns`, of shape (d, n), so that the inner loops are 
 array([2.])
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
-"""Compiles a numeric function. Sums may be reordered, which lets them vectorise."""
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp"}}
+
+kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""Compiles a function that Python calls. Sums may be reordered, which lets them vectorise."""
+
+routine = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
+"""Marks a function that is compiled into the kernels that call it. Python runs it as written."""
+
+step = register_jitable(no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
+"""A routine that allocates nothing, and so is spared counting references to its arrays."""
 
 
 class Fit(NamedTuple):
@@ -39,7 +48,7 @@ class Problem(NamedTuple):
     prior_variance: Floats
 
 
-@kernel
+@step
 def predict(fit: Fit, vector: NDArray[np.float32], gain: Floats) -> tuple[float, float]:
     """The mean and variance of `<w, vector>`. Leaves `covariance @ vector` in `gain`."""
     coef, covariance = fit
@@ -56,7 +65,7 @@ def predict(fit: Fit, vector: NDArray[np.float32], gain: Floats) -> tuple[float,
     return mean, variance
 
 
-@kernel
+@step
 def reweigh_row(
     fit: Fit, gain: Floats, target: float, mean: float, variance: float, change: float
 ) -> None:
@@ -70,7 +79,7 @@ def reweigh_row(
             covariance[i, j] -= pull * gain[j]
 
 
-@kernel
+@routine
 def solve(fit: Fit, problem: Problem) -> None:
     """Fit from scratch, which also clears the rounding that updates have gathered."""
     coef, covariance = fit
@@ -93,7 +102,7 @@ def solve(fit: Fit, problem: Problem) -> None:
     _multiply(covariance, moments, coef)
 
 
-@kernel
+@routine
 def descend(fit: Fit, problem: Problem, fitted: Floats) -> None:
     """Take one gradient step, and keep the `fitted` values up with it.
 
@@ -123,7 +132,7 @@ def descend(fit: Fit, problem: Problem, fitted: Floats) -> None:
         fitted[row] += length * shift[row]
 
 
-@kernel
+@step
 def evaluate(columns: Floats, coef: Floats, fitted: Floats) -> None:
     """`fitted = coef @ columns`."""
     for row in range(len(fitted)):
@@ -134,7 +143,7 @@ def evaluate(columns: Floats, coef: Floats, fitted: Floats) -> None:
             fitted[row] += entry * columns[i, row]
 
 
-@kernel
+@step
 def fitted_variances(columns: Floats, covariance: Floats, variances: Floats) -> None:
     """`xᵀ covariance x` for each row."""
     width, count = columns.shape
@@ -147,7 +156,7 @@ def fitted_variances(columns: Floats, covariance: Floats, variances: Floats) -> 
                 variances[row] += entry * columns[i, row] * columns[j, row]
 
 
-@kernel
+@step
 def _multiply(matrix: Floats, vector: Floats, product: Floats) -> None:
     for i in range(len(product)):
         total = 0.0
@@ -156,7 +165,7 @@ def _multiply(matrix: Floats, vector: Floats, product: Floats) -> None:
         product[i] = total
 
 
-@kernel
+@routine
 def _invert(matrix: Floats) -> None:
     """Gauss-Jordan in place; a positive definite matrix needs no pivoting."""
     size = len(matrix)

@@ -3,18 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from truetaste.model.taste.state import IN_RUN, IRLS, LEAST_SQUARES, Record, Records, Terms
+from truetaste.model.taste.prior import prior_of
+from truetaste.model.taste.state import LEAST_SQUARES, SOURCES, Record, Records, Terms
 from truetaste.model.taste.weights import (
     RUN_ENDS,
-    USUAL_SOURCES,
+    assess,
+    clear_counts,
     count_sources,
     densities,
+    estimate_shares,
     follow_run,
-    likelihood,
     membership,
     precision,
+    run_ahead,
+    takes_on_trust,
 )
 from truetaste.regression.streaming import (
     Fit,
@@ -24,42 +27,57 @@ from truetaste.regression.streaming import (
     evaluate,
     fitted_variances,
     kernel,
+    routine,
     solve,
+    step,
 )
 
 MOST_ROUNDS = 8
-SETTLED = 0.01
+SETTLED = 0.02
 """The set stands once its weights move by less than this on average."""
 
-DESCENT_FROM = 8
+DESCENT_FROM = 4
 """With this many ratings a dimension, rounds take gradient steps in place of exact solves."""
 
-NOISE_STRENGTH, AMPLITUDE_STRENGTH, BIAS_STRENGTH = 4.0, 6.0, 2.0
-"""How many observations the usual value of each variance counts for."""
+AMPLITUDE_STRENGTH, BIAS_STRENGTH = 15.0, 2.0
+"""How many coefficients the usual value of each prior variance counts for."""
+
+CASE = np.dtype(
+    [
+        ("value", np.float64),
+        ("looseness", np.float64),  # its noise, as a multiple of the user's
+        ("setting", np.int64),
+        ("genuine", np.bool_),
+        # Worked out anew in each round, from the fit without this rating.
+        ("residual", np.float64),
+        ("honest", np.float64),
+        ("density", np.float64, (SOURCES,)),
+    ],
+    align=True,
+)
 
 
 class Window(NamedTuple):
     """One user's held ratings, oldest first."""
 
     columns: Floats
-    targets: Floats  # the ratings less their items' offsets
-    values: Floats
-    looseness: Floats  # the noise of each, as a multiple of the user's
-    settings: NDArray[np.int64]
-    genuine: NDArray[np.bool_]
+    targets: Floats
+    """The ratings less their items' offsets."""
+    cases: Records
 
 
 class Reading(NamedTuple):
-    """One reading of a window: a taste, and which ratings are its owner's."""
+    """One account of a window: a taste, and which of the ratings are its owner's."""
 
-    tastes: Records  # of one record
+    tastes: Records
+    """Holds one record."""
     fit: Fit
     weights: Floats
     runs: Floats
     precisions: Floats
 
 
-@kernel
+@routine
 def settle(reading: Reading, window: Window, terms: Terms) -> float:
     """Alternate from a solved fit. Returns how well each rating is predicted by the others."""
     taste, fit = reading.tastes[0], reading.fit
@@ -74,7 +92,8 @@ def settle(reading: Reading, window: Window, terms: Terms) -> float:
                 uncertainties[row] /= max(1 - reading.precisions[row] * uncertainties[row], 1e-9)
             if terms.method != LEAST_SQUARES:
                 _estimate_spread(taste, fit, terms)
-        movement, score = _weigh(reading, window, terms.method, fitted, uncertainties)
+        score = _assess_all(reading, window, terms.method, fitted, uncertainties)
+        movement = _weigh_all(reading, window.cases, terms.method, uncertainties)
         last = movement < SETTLED or rounds == MOST_ROUNDS
         exact = last or count < DESCENT_FROM * width
         if exact:
@@ -95,28 +114,16 @@ def pose(reading: Reading, window: Window, terms: Terms) -> Problem:
     return Problem(window.columns, window.targets, reading.precisions, mean, variance)
 
 
-@kernel
-def prior_of(taste: Record, terms: Terms, i: int) -> tuple[float, float]:
-    """The prior mean and variance of one coefficient. The first is the user's bias."""
-    if i == 0:
-        return terms.prior_mean[0] + taste.base, taste.bias_variance
-    return terms.prior_mean[i], terms.prior_variance[i] * taste.unit * taste.amplitude
+@routine
+def start_afresh(reading: Reading, window: Window, terms: Terms) -> None:
+    """Solve for the reading's weights, as a start for `settle`."""
+    for row in range(len(window.cases)):
+        noise = reading.tastes[0].noise * window.cases[row].looseness
+        reading.precisions[row] = precision(reading.weights[row], noise, noise)
+    solve(reading.fit, pose(reading, window, terms))
 
 
-@kernel
-def reset_estimates(taste: Record) -> None:
-    taste.noise, taste.bias_variance, taste.amplitude = taste.usual_noise, taste.usual_bias, 1.0
-    _copy_counts(USUAL_SOURCES, taste.sources)
-
-
-@kernel
-def _copy_counts(counts: Floats, into: Floats) -> None:
-    for setting in range(counts.shape[0]):
-        for source in range(counts.shape[1]):
-            into[setting, source] = counts[setting, source]
-
-
-@kernel
+@step
 def _estimate_spread(taste: Record, fit: Fit, terms: Terms) -> None:
     """Fit the prior's variances to this user, by MacKay's rule."""
     size = determined = AMPLITUDE_STRENGTH
@@ -131,63 +138,56 @@ def _estimate_spread(taste: Record, fit: Fit, terms: Terms) -> None:
     )
 
 
-@kernel
-def _weigh(
+@step
+def _assess_all(
     reading: Reading, window: Window, method: int, fitted: Floats, uncertainties: Floats
-) -> tuple[float, float]:
-    """Judge each rating by the fit without it, then re-estimate the noise and the sources."""
-    taste, count = reading.tastes[0], len(fitted)
-    residuals, honest, odds = np.empty(count), np.empty(count), np.empty(count)
-    found, score = [], 0.0
-    for row in range(count):
-        stiffness = 1 + reading.precisions[row] * uncertainties[row]
-        residuals[row] = (window.targets[row] - fitted[row]) * stiffness
-        variance = taste.noise * window.looseness[row] + uncertainties[row]
-        density = densities(
-            taste, window.values[row], window.values[row] - residuals[row], variance
-        )
-        owners, honest[row] = likelihood(taste, window.settings[row], density)
-        odds[row] = likelihood(taste, IN_RUN, density)[0] / owners
-        if window.genuine[row] or method in (IRLS, LEAST_SQUARES):
-            honest[row], odds[row] = 1.0, 0.0
-        found.append(density)
-        score += np.log(owners)
-    score += _find_runs(odds, reading.runs)
-
-    counts = np.empty(USUAL_SOURCES.shape)
-    _copy_counts(USUAL_SOURCES, counts)
-    movement, squares, freedom = 0.0, NOISE_STRENGTH * taste.usual_noise, NOISE_STRENGTH
-    for row in range(count):
-        count_sources(counts, taste, window.settings[row], found[row], reading.runs[row])
-        noise = taste.noise * window.looseness[row]
-        variance = noise + uncertainties[row]
-        weight = membership(method, honest[row] * (1 - reading.runs[row]), residuals[row], variance)
-        weight = 1.0 if window.genuine[row] else weight
-        movement += abs(weight - reading.weights[row])
-        reading.weights[row] = weight
-        squares += weight * (residuals[row] * noise / variance) ** 2 / window.looseness[row]
-        freedom += weight * noise / variance
-    _copy_counts(counts, taste.sources)
-    if method != LEAST_SQUARES:
-        movement += 0.1 * count * abs(np.log(squares / freedom / taste.noise))
-        taste.noise = squares / freedom
-    for row in range(count):
-        noise = taste.noise * window.looseness[row]
-        reading.precisions[row] = np.float32(
-            precision(reading.weights[row], noise, uncertainties[row])
-        )
-    return movement / max(count, 1), score
-
-
-@kernel
-def _find_runs(odds: Floats, runs: Floats) -> float:
-    """Forward-backward over "owner" and "run". Returns the log likelihood that runs add."""
-    run, gain = RUN_ENDS, 0.0
-    for row in range(len(odds)):
-        before = follow_run(run, 1.0)
-        gain += np.log(before * odds[row] + 1 - before)
-        run = runs[row] = follow_run(run, odds[row])
-    for row in range(len(odds) - 2, -1, -1):
-        before, after = follow_run(runs[row], 1.0), runs[row + 1]
+) -> float:
+    """Judge each rating by the fit without it, and find runs by the forward-backward rule."""
+    taste, runs = reading.tastes[0], reading.runs
+    run, likelihood, score = RUN_ENDS, 1.0, 0.0
+    for row in range(len(runs)):
+        case, stiffness = window.cases[row], 1 + reading.precisions[row] * uncertainties[row]
+        case.residual = (window.targets[row] - fitted[row]) * stiffness
+        mean = case.value - case.residual
+        density = densities(taste, case.value, mean, case.looseness, uncertainties[row])
+        for source in range(SOURCES):
+            case.density[source] = density[source]
+        believed = takes_on_trust(method, case.genuine)
+        owners, case.honest, odds = assess(taste, case.setting, density, believed)
+        run, gain = follow_run(run, odds)
+        runs[row], likelihood = run, likelihood * owners * gain
+        if not 1e-100 < likelihood < 1e100:  # a logarithm a row would be the dearest step
+            score, likelihood = score + np.log(likelihood), 1.0
+    for row in range(len(runs) - 2, -1, -1):
+        before, after = run_ahead(runs[row]), runs[row + 1]
         runs[row] *= (1 - RUN_ENDS) * after / before + RUN_ENDS * (1 - after) / (1 - before)
-    return gain
+    return score + np.log(likelihood)
+
+
+@step
+def _weigh_all(reading: Reading, cases: Records, method: int, uncertainties: Floats) -> float:
+    """Set the weights, then the sources' shares and the noise. Returns how far all that moved."""
+    taste, movement = reading.tastes[0], 0.0
+    squares, freedom = taste.noise_strength * taste.usual_noise, taste.noise_strength
+    clear_counts(taste)
+    for row in range(len(cases)):
+        case, run = cases[row], reading.runs[row]
+        count_sources(taste, case.setting, case.density, run)
+        variance = taste.noise * case.looseness + uncertainties[row]
+        surprise = case.residual**2 / variance
+        weight = membership(taste, method, case.genuine, case.honest * (1 - run), surprise)
+        movement += abs(weight - reading.weights[row]) / len(cases)
+        reading.weights[row] = weight
+        unexplained = weight * taste.noise * case.looseness / variance
+        squares += unexplained * surprise * taste.noise
+        freedom += unexplained
+    estimate_shares(taste)
+    if method != LEAST_SQUARES:
+        movement += 0.1 * abs(np.log(squares / freedom / taste.noise))
+        taste.noise = squares / freedom
+    age = 0.0  # in trusted ratings, so that a hijack cannot age its victim's record
+    for row in range(len(cases) - 1, -1, -1):
+        noise = taste.noise * cases[row].looseness * (1 + taste.drift * age)
+        reading.precisions[row] = precision(reading.weights[row], noise, uncertainties[row])
+        age += reading.weights[row]
+    return movement

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback
 from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, Ledger
-from truetaste.regression.streaming import kernel
+from truetaste.regression.streaming import kernel, step
 
 ROW_BYTES = ROW.itemsize + np.dtype(np.int32).itemsize
 
@@ -119,7 +119,7 @@ def _compact(ledger: Ledger, roomier: Ledger) -> int:
     return end
 
 
-@kernel
+@step
 def _move(source: Ledger, target: Ledger, slot: int, start: int) -> int:
     account = source.accounts[slot]
     for at in range(account.count):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from truetaste.model.scale import STARS, Scale
 from truetaste.model.taste.state import Record, Terms
-from truetaste.regression.streaming import Floats, kernel
+from truetaste.model.taste.weights import clear_counts, estimate_shares
+from truetaste.regression.streaming import Floats, step
 
 POPULATION = 10
 """With ratings from this many people, the prior is fitted to them."""
@@ -18,11 +19,20 @@ POPULATION = 10
 # Standard deviations, as shares of half the scale.
 TASTE_SPREAD = 1 / 3
 STAR_NOISE, STAR_BIAS = 0.3, 1 / 3
-SCORE_NOISE, SCORE_BIAS = 0.125, 0.04
+SCORE_NOISE, SCORE_BIAS = 0.14, 0.03
 """Scores are signed and continuous, such as a measured reward. Zero means indifference."""
 
 UNIT_SCORES = (0.15, 1.2)
 """Scores whose mean size is in this range are taken to run from -1 to 1."""
+
+FITTED_TAIL, GUESSED_TAIL = 0.4, 0.1
+"""The share of honest ratings with twice the noise: people surprise more than a bell curve."""
+
+FITTED_STRENGTH, GUESSED_STRENGTH = 20.0, 4.0
+"""How many ratings the usual noise counts for."""
+
+DRIFT = 0.03
+"""People drift: a rating that is 1 / DRIFT ratings old counts half."""
 
 
 def default_prior(
@@ -37,39 +47,64 @@ def default_prior(
     return scale.low + half, np.zeros_like(variance), variance, (STAR_NOISE * half) ** 2
 
 
-@kernel
+@step
 def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
     """Set the user's scale and prior, given the `values` of their ratings."""
+    taste.bounded = terms.has_population
     if terms.has_population:
         taste.low, taste.high, taste.step = terms.low, terms.high, terms.step
-        taste.base, taste.unit = 0.0, 1.0
-        taste.usual_noise, taste.usual_bias = terms.noise, terms.prior_variance[0]
+        taste.base, taste.unit, taste.usual_bias = 0.0, 1.0, terms.prior_variance[0]
+        taste.usual_noise = taste.least_noise = terms.noise
+        taste.tail, taste.noise_strength, taste.drift = FITTED_TAIL, FITTED_STRENGTH, DRIFT
         return
     scores = _guess_scale(taste, values)
     if terms.scale_given:
         taste.low, taste.high = terms.low, terms.high
         scores = scores and terms.low < 0 < terms.high
     half = (taste.high - taste.low) / 2
+    taste.bounded = not scores
     taste.base = taste.low + half - (terms.low + terms.high) / 2
     taste.unit = (2 * half / (terms.high - terms.low)) ** 2
     taste.usual_noise = (half * (SCORE_NOISE if scores else STAR_NOISE)) ** 2
     taste.usual_bias = (half * (SCORE_BIAS if scores else STAR_BIAS)) ** 2
+    taste.least_noise = taste.step**2 / 4  # grades round an opinion, however steady it is
+    taste.tail, taste.noise_strength, taste.drift = GUESSED_TAIL, GUESSED_STRENGTH, 0.0
 
 
-@kernel
+@step
+def reset_estimates(taste: Record) -> None:
+    """Forget all that the ratings have said of the noise, the spread and the sources."""
+    taste.noise, taste.bias_variance = taste.usual_noise, taste.usual_bias
+    taste.amplitude, taste.ridge = 1.0, 0.0
+    clear_counts(taste)
+    estimate_shares(taste)
+
+
+@step
+def prior_of(taste: Record, terms: Terms, i: int) -> tuple[float, float]:
+    """The prior mean and variance of one coefficient. The first is the user's bias."""
+    if i == 0:
+        return terms.prior_mean[0] + taste.base, taste.bias_variance
+    variance = terms.prior_variance[i] * taste.unit * taste.amplitude
+    shrinkage = 1 + variance * taste.ridge
+    return terms.prior_mean[i] / shrinkage, variance / shrinkage
+
+
+@step
 def _guess_scale(taste: Record, values: Floats) -> bool:
     """Guess the scale from one user's ratings, and say whether they are scores."""
-    lowest, highest, size, off_grid = np.inf, -np.inf, 0.0, 0
+    lowest, highest, size, graded = np.inf, -np.inf, 0.0, True
     for value in values:
         lowest, highest = min(lowest, value), max(highest, value)
         size += abs(value) / len(values)
-        off_grid += value * 2 != np.floor(value * 2)
-    graded = off_grid == 0
-    if lowest < 0 or (size <= UNIT_SCORES[1] and not graded):
-        conventional = size <= UNIT_SCORES[1] and (size >= UNIT_SCORES[0] or len(values) < 16)
-        taste.high = 1.0 if conventional else 1.5 * size
+        graded &= value * 2 == np.floor(value * 2)
+    # A stray negative among large positive ratings does not make the scale signed.
+    small = size <= UNIT_SCORES[1]
+    if (lowest < 0 if graded else small) or lowest < -size / 2:
+        conventional = small and (size >= UNIT_SCORES[0] or len(values) < 16)
+        taste.high = 1.0 if conventional else 1.5 * max(size, 1e-9)
         taste.low = -taste.high
     else:
         taste.low, taste.high = min(lowest, STARS[0]), max(highest, STARS[1])
     taste.step = 1.0 if graded else 0.0
-    return taste.low < 0 and not graded
+    return taste.low == -taste.high and not graded

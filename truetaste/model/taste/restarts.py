@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from truetaste.model.taste.alternation import Reading, Window, pose, reset_estimates, settle
+from truetaste.model.taste.alternation import Reading, Window, settle, start_afresh
+from truetaste.model.taste.prior import reset_estimates
 from truetaste.model.taste.state import Terms
-from truetaste.model.taste.weights import precision
-from truetaste.regression.streaming import Fit, Floats, kernel, solve
+from truetaste.model.taste.weights import SHORTEST_RUN
+from truetaste.regression.streaming import Fit, Floats, routine, step
 
-SHORTEST_RUN = 8
 PATIENCE, PATIENCE_IF_OPPOSITE = 1.5, 0.9
-"""A run wins once it is this many times as long as the record that it contradicts."""
+"""A run wins once it has this many times the ratings of the record that it contradicts."""
 
 LONGEST_HIJACK = 400
 LONGEST_HIJACK_SECONDS = 30 * 86400.0
-OPPOSITE = -0.5
-"""The cosine below which two tastes are opposites."""
+OPPOSITE = -0.75
+"""The cosine below which two tastes are opposites: one is the other, flipped."""
 
 COHERENT = 4.0
 """A run is a taste if its noise variance is at most this many times the owner's."""
@@ -22,21 +22,14 @@ COHERENT = 4.0
 RESTART_MARGIN = 1.0
 """The log likelihood by which a restart must beat the standing reading."""
 
+ALL_ROWS, REJECTED_ROWS, NEWER_HALF, OPEN_RUN = range(4)
 
-@kernel
+
+@routine
 def restart(reading: Reading, score: float, window: Window, terms: Terms) -> Reading:
     """The best of the standing reading and those from all, the rejected and the newer rows."""
-    count, best = len(reading.weights), reading
-    score += RESTART_MARGIN
-    start = np.empty(count)
-    for attempt in range(3):
-        for row in range(count):
-            if attempt == 0:
-                start[row] = 0.5
-            elif attempt == 1:
-                start[row] = 1 - reading.weights[row]
-            else:
-                start[row] = 2 * row >= count
+    best, score = reading, score + RESTART_MARGIN
+    for start in (ALL_ROWS, REJECTED_ROWS, NEWER_HALF):
         rival = _start_from(start, reading, window, terms)
         rival_score = settle(rival, window, terms)
         if rival_score > score:
@@ -44,7 +37,30 @@ def restart(reading: Reading, score: float, window: Window, terms: Terms) -> Rea
     return best
 
 
-@kernel
+@routine
+def challenge(reading: Reading, window: Window, terms: Terms, seconds: float) -> Reading:
+    """Decide between the owner's taste and that of the open run, which has lasted `seconds`."""
+    rival = _start_from(np.int64(OPEN_RUN), reading, window, terms)
+    settle(rival, window, terms)
+    record = support = outgrown = 0.0
+    for row in range(len(reading.runs)):
+        if reading.runs[row] <= 0.5:
+            record += 1
+        elif rival.runs[row] <= 0.5:
+            support += 1
+            outgrown += record == 0
+
+    opposite = _cosine(reading.fit.coef, rival.fit.coef, terms.prior_mean) < OPPOSITE
+    outnumbers = support >= record * (PATIENCE_IF_OPPOSITE if opposite else PATIENCE)
+    outlasts = open_run(reading.runs) >= LONGEST_HIJACK or seconds > LONGEST_HIJACK_SECONDS
+    returns = outgrown >= record / 2
+    coherent = rival.tastes[0].noise <= COHERENT * reading.tastes[0].noise
+    if record < SHORTEST_RUN or (coherent and (outnumbers or outlasts or returns)):
+        return rival
+    return reading
+
+
+@step
 def open_run(runs: Floats) -> int:
     """How many of the newest ratings are one run."""
     length = 0
@@ -53,56 +69,29 @@ def open_run(runs: Floats) -> int:
     return length
 
 
-@kernel
-def challenge(reading: Reading, window: Window, terms: Terms, seconds: float) -> Reading:
-    """Decide between the owner's taste and that of the open run, which has lasted `seconds`."""
-    count, length = len(reading.runs), open_run(reading.runs)
-    start, record = np.zeros(count), 0
-    for row in range(count):
-        start[row] = row >= count - length
-        record += reading.runs[row] <= 0.5
-    rival = _start_from(start, reading, window, terms)
-    settle(rival, window, terms)
-
-    patience = PATIENCE
-    if _cosine(reading.fit.coef, rival.fit.coef, terms.prior_mean) < OPPOSITE:
-        patience = PATIENCE_IF_OPPOSITE
-    outlasts = length >= min(patience * record, LONGEST_HIJACK) or seconds > LONGEST_HIJACK_SECONDS
-    coherent = rival.tastes[0].noise <= COHERENT * reading.tastes[0].noise
-    if record < SHORTEST_RUN or (coherent and (outlasts or _returns(reading, rival))):
-        return rival
-    return reading
-
-
-@kernel
-def _returns(reading: Reading, rival: Reading) -> bool:
-    """Whether the rival is the taste that the standing one displaced."""
-    outgrown, claimed = 0, 0.0
-    while outgrown < len(reading.runs) and reading.runs[outgrown] > 0.5:
-        claimed += rival.weights[outgrown]
-        outgrown += 1
-    return outgrown >= SHORTEST_RUN and claimed > outgrown / 2
-
-
-@kernel
+@step
 def _cosine(first: Floats, second: Floats, centre: Floats) -> float:
-    product = first_size = second_size = 1e-300
+    product = first_size = second_size = 1e-100
     for i in range(1, len(centre)):
         product += (first[i] - centre[i]) * (second[i] - centre[i])
         first_size += (first[i] - centre[i]) ** 2
         second_size += (second[i] - centre[i]) ** 2
-    return product / np.sqrt(first_size) / np.sqrt(second_size)
+    return product / np.sqrt(first_size * second_size)
 
 
-@kernel
-def _start_from(weights: Floats, reading: Reading, window: Window, terms: Terms) -> Reading:
-    count, width = len(weights), len(reading.fit.coef)
+@routine
+def _start_from(start: int, reading: Reading, window: Window, terms: Terms) -> Reading:
+    width, count = window.columns.shape
     fit = Fit(np.empty(width), np.empty((width, width)))
-    rival = Reading(reading.tastes.copy(), fit, weights.copy(), np.empty(count), np.empty(count))
-    taste = rival.tastes[0]
-    reset_estimates(taste)
+    rival = Reading(reading.tastes.copy(), fit, np.empty(count), np.empty(count), np.empty(count))
+    first = count - open_run(reading.runs) if start == OPEN_RUN else count // 2
     for row in range(count):
-        noise = taste.noise * window.looseness[row]
-        rival.precisions[row] = precision(weights[row], noise, noise)
-    solve(fit, pose(rival, window, terms))
+        if start == ALL_ROWS:
+            rival.weights[row] = 0.5
+        elif start == REJECTED_ROWS:
+            rival.weights[row] = 1 - reading.weights[row]
+        else:
+            rival.weights[row] = row >= first
+    reset_estimates(rival.tastes[0])
+    start_afresh(rival, window, terms)
     return rival

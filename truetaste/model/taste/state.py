@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 WINDOW = 1024
 """A taste rests on at most this many ratings, the newest."""
 
-AMRR, IRLS, MINIMAX, LEAST_SQUARES = range(4)
+AMRR, MINIMAX, IRLS, LEAST_SQUARES = range(4)
 METHODS = {"amrr": AMRR, "irls": IRLS, "minimax": MINIMAX}
 
-CLEAN, STRAY, MIRRORED, TOP, BOTTOM = range(5)
+SOURCES = 5
+CLEAN, STRAY, MIRRORED, TOP, BOTTOM = range(SOURCES)
 """Where a rating comes from: the owner's taste, or one of four kinds of corruption."""
 
-UNASKED, SERVED, IN_RUN = range(3)
+SETTINGS = 3
+UNASKED, SERVED, IN_RUN = range(SETTINGS)
 """The settings in which a rating is given. Each has its own mix of sources."""
 
 Record = Any
@@ -27,7 +29,7 @@ ROW = np.dtype(
         ("time", np.float64),
         ("value", np.float64),
         ("revision", np.int64),
-        ("precision", np.float32),  # what it counts for in the fit; 0 outside the active set
+        ("precision", np.float64),  # what it counts for in the fit; 0 outside the active set
         ("weight", np.float32),  # the chance that it is the owner's honest opinion
         ("kind", np.int16),
         ("served", np.bool_),
@@ -46,22 +48,30 @@ TASTE = np.dtype(
         ("low", np.float64),
         ("high", np.float64),
         ("step", np.float64),
+        ("bounded", np.bool_),  # no rating can pass its ends
         ("base", np.float64),  # added to the prior mean of the user's bias
         ("unit", np.float64),  # multiplies all the prior's variances
         ("usual_noise", np.float64),
         ("usual_bias", np.float64),
+        ("noise_strength", np.float64),
+        ("drift", np.float64),  # the noise that a rating gains with each later one, as a share
+        ("tail", np.float64),
+        ("least_noise", np.float64),  # ratings are judged as if at least this noisy
         # Estimated from the ratings.
         ("noise", np.float64),
         ("bias_variance", np.float64),
         ("amplitude", np.float64),  # multiplies the prior variance of the taste
-        ("sources", np.float64, (3, 5)),  # expected counts, by setting and source
+        ("ridge", np.float64),  # added to its precision by the minimax fit
+        ("counts", np.float64, (SETTINGS, SOURCES)),  # of ratings, expected
+        ("shares", np.float64, (SETTINGS, SOURCES)),
         ("run", np.float64),  # the chance that the newest rating is part of a run
         ("run_length", np.int64),
         # What decides when to review.
         ("held", np.int64),
         ("changes", np.float64),
         ("since_restart", np.int64),
-    ]
+    ],
+    align=True,
 )
 
 ACCOUNT = np.dtype(
@@ -75,7 +85,8 @@ ACCOUNT = np.dtype(
         ("oldest", np.int64),  # no row before this one is held
         ("unreported", np.int64),  # no row before this one has a new label
         ("stale", np.bool_),  # the history has to be replayed
-    ]
+    ],
+    align=True,
 )
 
 

@@ -5,33 +5,29 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Feedback, Reason
 from truetaste.fraud.standing import CAMPAIGN, GENUINE, HIJACK
-from truetaste.model.taste.alternation import prior_of, reset_estimates
-from truetaste.model.taste.prior import choose_prior
-from truetaste.model.taste.restarts import SHORTEST_RUN
+from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
 from truetaste.model.taste.review import review
-from truetaste.model.taste.state import (
-    IN_RUN,
-    IRLS,
-    LEAST_SQUARES,
-    WINDOW,
-    Ledger,
-    Record,
-    Terms,
-)
+from truetaste.model.taste.state import WINDOW, Ledger, Record, Terms
 from truetaste.model.taste.weights import (
     RUN_ENDS,
+    SHORTEST_RUN,
+    assess,
     count_sources,
     densities,
+    estimate_shares,
     follow_run,
     label_of,
-    likelihood,
     membership,
     precision,
+    takes_on_trust,
 )
-from truetaste.regression.streaming import Fit, Floats, kernel, predict, reweigh_row
+from truetaste.regression.streaming import Fit, Floats, kernel, predict, reweigh_row, step
 
 REVIEW_GROWTH = 0.25
 """A window is reviewed once this share of it has changed, so a row's average cost is constant."""
+
+FITTED_SLACK = 4
+"""Under a fitted prior, first judgements are better and can stand for this many more changes."""
 
 SURPRISE = 4.0
 """A rejected rating counts as this many more changes."""
@@ -53,36 +49,46 @@ def take_in(
     """Learn rows in order. Each user must have room for all of theirs."""
     gain = np.empty(terms.vectors.shape[1])
     for at, slot in enumerate(slots):
-        given, account = feedback[at], ledger.accounts[slot]
-        if account.count == 0:
-            _begin(ledger, slot, terms)
-        earlier = _find(ledger, account, given.item, given.kind) if may_repeat else -1
-        if earlier >= 0:
-            account.stale |= np.isnan(given.value)
-            _release(ledger, slot, terms, earlier, gain)
-            _remove(ledger, account, earlier)
-        if not np.isnan(given.value):
-            place = _insert(ledger, account, given)
+        place = _enter(ledger, slot, terms, feedback[at], may_repeat, gain)
+        if place >= 0:
             ledger.rows[place].ruling, ledger.rows[place].code = rulings[at], codes[at]
-            _absorb(ledger, slot, terms, place, gain)
+            if _absorb(ledger, slot, terms, place, gain):
+                review(ledger, slot, terms)
     # Replaying what is left unlearns a deleted row exactly, its effect on other rows included.
     for slot in slots:
         account = ledger.accounts[slot]
         if account.stale:
             count, account.count = account.count, 0
-            _begin(ledger, slot, terms)
+            _begin(ledger, slot, terms, gain[:0])
             for place in range(account.start, account.start + count):
                 account.count += 1
-                _absorb(ledger, slot, terms, place, gain)
+                if _absorb(ledger, slot, terms, place, gain):
+                    review(ledger, slot, terms)
 
 
-@kernel
-def _begin(ledger: Ledger, slot: int, terms: Terms) -> None:
+@step
+def _enter(
+    ledger: Ledger, slot: int, terms: Terms, given: Record, may_repeat: bool, gain: Floats
+) -> int:
+    """Put a row in the user's history in place of the one it repeats. A deletion has no place."""
+    account = ledger.accounts[slot]
+    if account.count == 0:
+        _begin(ledger, slot, terms, gain[:0])
+    earlier = _find(ledger, account, given.item, given.kind) if may_repeat else -1
+    if earlier >= 0:
+        account.stale |= np.isnan(given.value) and given.kind == RATING
+        _release(ledger, slot, terms, earlier, gain)
+        _remove(ledger, account, earlier)
+    return -1 if np.isnan(given.value) else _insert(ledger, account, given)
+
+
+@step
+def _begin(ledger: Ledger, slot: int, terms: Terms, no_values: Floats) -> None:
     account, taste = ledger.accounts[slot], ledger.tastes[slot]
     account.oldest, account.unreported, account.stale = 0, 0, False
     taste.held = taste.since_restart = taste.run_length = 0
     taste.changes, taste.run = 0.0, RUN_ENDS
-    choose_prior(taste, terms, np.empty(0))
+    choose_prior(taste, terms, no_values)
     reset_estimates(taste)
     for i in range(terms.vectors.shape[1]):
         for j in range(terms.vectors.shape[1]):
@@ -90,35 +96,33 @@ def _begin(ledger: Ledger, slot: int, terms: Terms) -> None:
         ledger.coefs[slot, i], ledger.covariances[slot, i, i] = prior_of(taste, terms, i)
 
 
-@kernel
-def _absorb(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -> None:
-    """Label the row at `place` and, if it is a rating that may count, learn it."""
+@step
+def _absorb(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -> bool:
+    """Label a row and, if it is a rating that may count, learn it. Says if a review is due."""
     account, taste = ledger.accounts[slot], ledger.tastes[slot]
     row, item = ledger.rows[place], ledger.items[place]
     row.label = _screen(row, terms)
     row.weight, row.precision = row.label == Reason.TRUSTED, 0.0
     row.held = row.weight > 0 and row.kind == RATING and item < len(terms.offsets)
     if not row.held:
-        return
+        return False
     account.oldest = min(account.oldest, place - account.start)
     taste.held += 1
 
     fit = Fit(ledger.coefs[slot], ledger.covariances[slot])
     mean, uncertainty = predict(fit, terms.vectors[item], gain)
-    noise = taste.noise * (1 + terms.variances[item] / terms.noise)
-    _weigh(taste, row, terms.method, terms.offsets[item] + mean, noise + uncertainty)
-    row.precision = precision(np.float64(row.weight), noise, uncertainty)
+    looseness = 1 + terms.variances[item] / terms.noise
+    _weigh(taste, row, terms.method, terms.offsets[item] + mean, looseness, uncertainty)
     if row.precision > 0:
         target = row.value - terms.offsets[item]
-        reweigh_row(fit, gain, target, mean, uncertainty, np.float64(row.precision))
+        reweigh_row(fit, gain, target, mean, uncertainty, row.precision)
     while taste.held > WINDOW:
         _release(ledger, slot, terms, account.start + account.oldest, gain)
         account.oldest += 1
-    if _review_is_due(taste):
-        review(ledger, slot, terms)
+    return _review_is_due(taste, terms)
 
 
-@kernel
+@step
 def _screen(row: Record, terms: Terms) -> Reason:
     """The label that a row has whatever the user's taste."""
     if row.kind == RATING and not terms.floor <= row.value <= terms.ceiling:
@@ -128,31 +132,33 @@ def _screen(row: Record, terms: Terms) -> Reason:
     return Reason.HIJACK if row.ruling == HIJACK else Reason.TRUSTED
 
 
-@kernel
-def _weigh(taste: Record, row: Record, method: int, mean: float, variance: float) -> None:
-    density, setting = densities(taste, row.value, mean, variance), np.int64(row.served)
-    owners, honest = likelihood(taste, setting, density)
-    odds = likelihood(taste, IN_RUN, density)[0] / owners
-    if row.ruling == GENUINE or method in (IRLS, LEAST_SQUARES):
-        honest, odds = 1.0, 0.0
-    taste.run = follow_run(taste.run, odds)
-    count_sources(taste.sources, taste, setting, density, taste.run)
-    weight = membership(method, honest * (1 - taste.run), row.value - mean, variance)
-    row.weight = 1.0 if row.ruling == GENUINE else weight
-    row.label = label_of(np.float64(row.weight), taste.run)
+@step
+def _weigh(
+    taste: Record, row: Record, method: int, mean: float, looseness: float, uncertainty: float
+) -> None:
+    density = densities(taste, row.value, mean, looseness, uncertainty)
+    setting, genuine, noise = np.int64(row.served), row.ruling == GENUINE, taste.noise * looseness
+    _, honest, odds = assess(taste, setting, density, takes_on_trust(method, genuine))
+    taste.run, _ = follow_run(taste.run, odds)
+    surprise = (row.value - mean) ** 2 / (noise + uncertainty)
+    weight = membership(taste, method, genuine, honest * (1 - taste.run), surprise)
+    row.weight, row.precision = weight, precision(weight, noise, uncertainty)
+    count_sources(taste, setting, density, taste.run)
+    estimate_shares(taste)
     taste.since_restart += 1
     taste.run_length = taste.run_length + 1 if taste.run > 0.5 else 0
-    taste.changes += 1 if taste.run_length else 1 + SURPRISE * (1 - honest)
+    row.label = label_of(weight, taste.run_length)
+    taste.changes += 1 if taste.run_length else 1 + SURPRISE * (1 - honest) ** 2
 
 
-@kernel
-def _review_is_due(taste: Record) -> bool:
+@step
+def _review_is_due(taste: Record, terms: Terms) -> bool:
     if taste.run_length >= SHORTEST_RUN:
         return taste.changes >= RUN_GROWTH * taste.run_length
-    return taste.changes >= REVIEW_GROWTH * taste.held
+    return taste.changes >= REVIEW_GROWTH * taste.held + FITTED_SLACK * terms.has_population
 
 
-@kernel
+@step
 def _release(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -> None:
     """Take a row out of the window with a rank-one downdate."""
     row, item, taste = ledger.rows[place], ledger.items[place], ledger.tastes[slot]
@@ -163,12 +169,12 @@ def _release(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) 
         mean, uncertainty = predict(fit, terms.vectors[item], gain)
         if row.precision * uncertainty < 0.999:
             target = row.value - terms.offsets[item]
-            reweigh_row(fit, gain, target, mean, uncertainty, -np.float64(row.precision))
+            reweigh_row(fit, gain, target, mean, uncertainty, -row.precision)
         else:  # too near singular, or the item's vector has changed since
             ledger.accounts[slot].stale = True
 
 
-@kernel
+@step
 def _find(ledger: Ledger, account: Record, item: int, kind: int) -> int:
     items, matches = ledger.items[account.start : account.start + account.count], 0
     for at in range(len(items)):  # counting vectorises, and most rows are new
@@ -179,7 +185,7 @@ def _find(ledger: Ledger, account: Record, item: int, kind: int) -> int:
     return -1
 
 
-@kernel
+@step
 def _remove(ledger: Ledger, account: Record, place: int) -> None:
     account.count -= 1
     for at in range(place, account.start + account.count):
@@ -188,7 +194,7 @@ def _remove(ledger: Ledger, account: Record, place: int) -> None:
     account.unreported = min(account.unreported, place - account.start)
 
 
-@kernel
+@step
 def _insert(ledger: Ledger, account: Record, given: Record) -> int:
     """Put a row in its place in event time, after any of the same time."""
     place = account.start + account.count

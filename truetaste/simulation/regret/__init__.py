@@ -1,0 +1,1 @@
+"""True regret: worlds whose ratings are known, attacks within an account, and bandit peers."""
