@@ -73,7 +73,7 @@ class Parts(NamedTuple):
         lengths = np.sqrt([*np.divide(squares, max(shape[0], 1)), popularity @ popularity])
         # What a handful of people did together is mostly chance, so there facts lead.
         youth = 1 / (1 + self.people)
-        gains = 1 / (FLOOR + 2 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
+        gains = 1 / (FLOOR + 0.7 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
         mix = interest.mix._replace(
             recency=recency,
             shared_audience=focus * float(gains[0]),

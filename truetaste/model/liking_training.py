@@ -67,7 +67,8 @@ def fit_liking(
         )
 
     liking = in_own_units(fit)
-    if description.vectors.size and not scale.step and liking.newcomer_variance < 0.1 * spread**2:
+    explained = liking.newcomer_variance < max(0.1 * spread**2, 0.3 * liking.noise)
+    if description.vectors.size and not scale.step and explained:
         liking = _of_measured_rewards(liking, known, columns, scale)
         return liking, liking
     if len(trusted) < len(rows):
