@@ -7,7 +7,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import demo, secrets, serving, transfer
+from app.cli import demo, evaluate, secrets, serving, transfer
 from truetaste.errors import TrueTasteError
 
 cli = typer.Typer(
@@ -21,6 +21,7 @@ cli.command()(serving.serve)
 cli.command()(serving.worker)
 cli.command("import")(transfer.import_rows)
 cli.command("export")(transfer.export_rows)
+cli.command()(evaluate.evaluate)
 cli.command()(serving.migrate)
 cli.command()(serving.backup)
 cli.add_typer(secrets.cli, name="secrets")

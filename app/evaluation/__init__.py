@@ -1,0 +1,1 @@
+"""`truetaste evaluate`: what fraud would cost, measured before deploying."""
