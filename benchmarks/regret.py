@@ -71,9 +71,8 @@ def linear(options: argparse.Namespace) -> None:
     totals = {policy: row["total"].mean() for policy, row in finals.items()}
     ours, oracle = totals.pop(PRODUCT), totals.pop(ORACLE)
     print(f"  five attacks: {ours / totals['LinUCB']:.3f} of LinUCB's regret")
-    print(
-        f"  excess over the oracle: {(ours - oracle) / (min(totals.values()) - oracle):.2f} of the best peer's"
-    )
+    excess = (ours - oracle) / (min(totals.values()) - oracle)
+    print(f"  excess over the oracle: {excess:.2f} of the best peer's")
     clean = finals[PRODUCT]["none"].mean() / finals[ORACLE]["none"].mean()
     print(f"  no attack: {clean:.3f} × LinUCB tuned for clean ratings (the oracle's row)")
 

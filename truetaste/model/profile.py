@@ -212,7 +212,7 @@ def _write_entries(
     for at in range(coded):
         out[entries * width + at] = codes[at]
     header.entries, header.coded = entries, coded
-    return entries * width + coded
+    return int(entries * width + coded)
 
 
 @kernel
@@ -240,7 +240,7 @@ def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, nois
                 noises[user] = header.noise
                 _read_taste(data[HEADER_BYTES:], header, tastes[user], covariances[user])
             for row in range(entries):
-                entry = 0
+                entry = np.int64(0)
                 for byte in range(width):
                     entry |= np.int64(data[at + row * width + byte]) << 8 * byte
                 items[count], seen[count] = entry >> 1, entry & 1

@@ -91,7 +91,8 @@ def _shadows(
     users, revisions = arrivals["user"].copy(), arrivals["revision"].copy()
     learnt = {user: int(users.searchsorted(user)) for user in by_user}
 
-    learner, profiles = Learner(undefended), {}
+    learner = Learner(undefended)
+    profiles: dict[int, bytes] = {}
     for turn in zip_longest(*by_user.values()):
         due, places = [at for at in turn if at is not None], []
         for served in (lists[at] for at in due):

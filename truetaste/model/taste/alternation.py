@@ -154,6 +154,8 @@ def _assess_all(
             case.density[source] = density[source]
         believed = takes_on_trust(method, case.genuine)
         owners, case.honest, odds = assess(taste, case.setting, density, believed)
+        if row < taste.barred:
+            case.honest, odds = 0.0, 1e6
         run, gain = follow_run(run, odds)
         runs[row], likelihood = run, likelihood * owners * gain
         if not 1e-100 < likelihood < 1e100:  # a logarithm a row would be the dearest step

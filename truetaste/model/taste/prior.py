@@ -75,7 +75,7 @@ def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
 def reset_estimates(taste: Record) -> None:
     """Forget all that the ratings have said of the noise, the spread and the sources."""
     taste.noise, taste.bias_variance = taste.usual_noise, taste.usual_bias
-    taste.amplitude, taste.ridge = 1.0, 0.0
+    taste.amplitude, taste.ridge, taste.barred = 1.0, 0.0, 0
     clear_counts(taste)
     estimate_shares(taste)
 

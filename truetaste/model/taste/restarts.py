@@ -41,7 +41,10 @@ def restart(reading: Reading, score: float, window: Window, terms: Terms) -> Rea
 def challenge(reading: Reading, window: Window, terms: Terms, seconds: float) -> Reading:
     """Decide between the owner's taste and that of the open run, which has lasted `seconds`."""
     rival = _start_from(np.int64(OPEN_RUN), reading, window, terms)
-    settle(rival, window, terms)
+    # Left among the older ratings from the first, the rival would drift to their taste.
+    for barred in (len(reading.runs) - open_run(reading.runs), 0):
+        rival.tastes[0].barred = barred
+        settle(rival, window, terms)
     record = support = outgrown = 0.0
     for row in range(len(reading.runs)):
         if reading.runs[row] <= 0.5:

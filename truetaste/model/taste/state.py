@@ -65,6 +65,7 @@ TASTE = np.dtype(
         ("counts", np.float64, (SETTINGS, SOURCES)),  # of ratings, expected
         ("shares", np.float64, (SETTINGS, SOURCES)),
         ("run", np.float64),  # the chance that the newest rating is part of a run
+        ("barred", np.int64),  # this many of the oldest are kept out while a run is fitted
         ("run_length", np.int64),
         # What decides when to review.
         ("held", np.int64),

@@ -67,7 +67,7 @@ def tune(settings: Sequence[Setting], worlds: Iterable[World]) -> Setting:
     totals = np.zeros(len(settings))
     for world in worlds:
         totals += [play(world, setting(world))[:, -1].mean() for setting in settings]
-    return settings[totals.argmin()]
+    return settings[int(totals.argmin())]
 
 
 def tune_linear(world: LinearWorld, libraries: bool = False) -> dict[str, Setting]:
@@ -95,7 +95,7 @@ def compare_linear(
     `peers` defaults to `tune_linear(world)`. `methods` are values of `ModelConfig.method`.
     """
     peers = tune_linear(world) if peers is None else peers
-    policies: dict[str, Setting] = {
+    policies: dict[str, Callable[..., Policy]] = {
         _name(method): partial(TrueTaste, config=ModelConfig(method=method), together=together)
         for method in methods
     }
@@ -121,7 +121,7 @@ def compare_matrix(
     basis, ridge = min(
         product(trials, ridges), key=lambda pair: play(pair[0], pair[1](pair[0]))[:, -1].mean()
     )
-    policies: dict[str, Setting] = {
+    policies: dict[str, Callable[..., Policy]] = {
         _name(method): partial(
             TrueTaste, model=train(basis.history, basis.facts, ModelConfig(method=method))[0]
         )
@@ -149,7 +149,7 @@ def _name(method: str) -> str:
     return "TrueTaste" if method == "amrr" else f"TrueTaste {method}"
 
 
-def _play_all(world: World, policies: Mapping[str, Setting]) -> dict[str, Floats]:
+def _play_all(world: World, policies: Mapping[str, Callable[..., Policy]]) -> dict[str, Floats]:
     return {
         name: play(world, policy(world), oracle=name == ORACLE) for name, policy in policies.items()
     }

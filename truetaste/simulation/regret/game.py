@@ -30,12 +30,14 @@ class Choice(NamedTuple):
 class World(Protocol):
     people: int
     rounds: int
-    facts: list[ItemFacts]
     history: Feedback
     """Other people's ratings, known before the first round."""
     vectors: Floats
     offsets: Floats
     """The peers' view of the items: a rating is about `offsets + vectors @ taste`."""
+
+    @property
+    def facts(self) -> list[ItemFacts]: ...
 
     def offer(self, now: int, shown: Items) -> Items:
         """Each person's candidates, given the items `shown` to them so far."""

@@ -1,6 +1,7 @@
 """Published linear bandits, in NumPy. Each keeps a separate model for every person."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truetaste.simulation.regret.game import Answers, Choice, Floats, Items, World, best_of
 from truetaste.simulation.regret.linear import LinearWorld
@@ -12,8 +13,8 @@ class LinUCB:
     def __init__(self, world: World, ridge: float, optimism: float = 0.0) -> None:
         self.world, self.ridge, self.optimism = world, ridge, optimism
         width = world.vectors.shape[1]
-        self.tastes = np.zeros((world.people, width))
-        self.inverses = np.tile(np.eye(width) / ridge, (world.people, 1, 1))
+        self.tastes: NDArray = np.zeros((world.people, width))
+        self.inverses: NDArray = np.tile(np.eye(width) / ridge, (world.people, 1, 1))
 
     def choose(self, candidates: Items) -> Choice:
         vectors = self.world.vectors[candidates]
@@ -88,7 +89,7 @@ class TextbookAmrr(LinUCB):
         self.targets[:, self.count] = answers.values - self.world.offsets[answers.items]
         self.count += 1
         rows, targets = self.rows[:, : self.count], self.targets[:, : self.count, None]
-        keep, active = self.count - self.corrupted[: self.count].sum(axis=0), None
+        keep, active = self.count - self.corrupted[: self.count].sum(axis=0), np.empty(0, bool)
         for _ in range(10):
             sizes = abs(targets - rows @ self.tastes[:, :, None])[:, :, 0]
             cut = np.where(keep > 0, np.sort(sizes)[np.arange(len(keep)), keep - 1], -1)
