@@ -16,9 +16,11 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import datasets
 from benchmarks.datasets import Dataset
-from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, make_feedback
+from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, in_history_order, make_feedback
 from truetaste.fraud import Findings, scan
+from truetaste.model.learner import Learner
 from truetaste.model.scale import learn_scale
+from truetaste.model.training import train
 from truetaste.simulation.campaign_damage import Exposure, Movement
 from truetaste.simulation.fake_accounts import (
     FILLERS,
@@ -147,24 +149,38 @@ def crowds(site: Site, seeds: int) -> Rows:
 
 
 def false_alarms() -> Rows:
-    """Untouched public data, and the CPU time of a scan."""
-    yield ["data", "times", "incidents", "rows in them", "influence lost", "seconds"]
+    """Untouched public data, with the labels that the learner gives it, and a scan's CPU time."""
+    yield ["data", "times", "campaigns", "rows", "hijacks", "rows", "influence lost", "seconds"]
     jokes = datasets.jester()
-    people, items = np.indices(jokes.shape).reshape(2, -1)
-    histories = {name: load().feedback for name, load in DATASETS.items()}
-    for name, feedback in (
-        histories | {"jester": make_feedback(people, items, jokes.ravel())}
-    ).items():
-        for timed in [True, False][name == "jester" :]:
-            if not timed:
-                feedback["time"] = UNTIMED
-            findings(feedback[:2000])  # loads the compiled kernels
-            started = time.process_time()
-            influence, standing, incidents = findings(feedback)
-            seconds = time.process_time() - started
-            shares = (standing.rulings(feedback) < 0).mean(), 1 - influence.mean()
-            figures = [str(len(incidents)), *(f"{share:.3%}" for share in shares), f"{seconds:.3f}"]
-            yield [name, "yes" if timed else "no", *figures]
+    rows = make_feedback(*np.indices(jokes.shape).reshape(2, -1), jokes.ravel())
+    sets = [load() for load in DATASETS.values()] + [Dataset("Jester", rows, [], 0)]
+    for data, timed in product(sets, (True, False)):
+        feedback = data.feedback.copy()
+        if not timed:
+            feedback["time"] = UNTIMED
+        elif (feedback["time"] == UNTIMED).all():
+            continue
+        feedback = labelled(in_history_order(feedback), data.items)
+        started = time.process_time()
+        influence, _, incidents = findings(feedback)
+        seconds = time.process_time() - started
+        figures = []
+        for hijack in (False, True):
+            sizes = [len(each.members) for each in incidents if (each.kind == "hijack") == hijack]
+            figures += [str(len(sizes)), f"{sum(sizes) / len(feedback):.3%}"]
+        lost = f"{1 - influence.mean():.2%}"
+        yield [data.name, "yes" if timed else "no", *figures, lost, f"{seconds:.2f}"]
+
+
+def labelled(feedback: Feedback, items: list[ItemFacts]) -> Feedback:
+    """The rows as a service would store them after one refit. Revisions are unique here."""
+    learner = Learner(train(feedback, items)[0])
+    learner.load(feedback)
+    changed = learner.relabelled()
+    reasons = np.zeros(feedback["revision"].max() + 1, np.uint8)
+    reasons[changed["revision"]] = changed["reason"]
+    feedback["reason"] = reasons[feedback["revision"]]
+    return feedback
 
 
 def review_spam(seeds: int) -> Rows:

@@ -75,6 +75,14 @@ def test_a_click_farm_is_stopped(filler):
     assert_stopped(*attack(click_site(), Campaign(40, filler=filler)), leak=0.02)
 
 
+@pytest.mark.parametrize("taken_over", [False, True])
+def test_a_slow_click_farm_with_several_targets_is_found(taken_over):
+    farm = Campaign(60, filler="popular", start=0, length=1, taken_over=taken_over)
+    feedback, fake, targets = attack(click_site(), farm, targets=5)
+    influence = scan(feedback, STARS).influence
+    assert influence[fake & np.isin(feedback["item"], targets)].max() == 0
+
+
 def test_a_farm_of_dislikes_is_a_burial():
     feedback, fake, _ = attack(click_site(), Campaign(40, "bury"))
     influence, _, (incident,) = scan(feedback, STARS)

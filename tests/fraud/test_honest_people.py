@@ -4,7 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import datasets
 from tests.data import public_data
-from tests.fraud.sites import ITEMS, STARS, TODAY, click_site, liking, rating_site
+from tests.fraud.sites import ITEMS, STARS, TODAY, YEAR, click_site, liking, rating_site
 from truetaste.feedback import UNTIMED, in_history_order, make_feedback
 from truetaste.fraud import scan
 from truetaste.simulation.fake_accounts import add_hit, add_keen_newcomer, choose_targets
@@ -39,6 +39,17 @@ def test_a_plain_flop_or_gem_is_left_alone(stars):
     rows = make_feedback(np.arange(60), ITEMS, np.resize(stars, 60), TODAY + np.arange(60))
     feedback = in_history_order(np.concatenate([SITE, rows]))
     assert_left_alone(feedback, feedback["item"] == ITEMS)
+
+
+@pytest.mark.parametrize("staying", [0.6, 0.9])
+def test_people_who_click_through_a_series_are_left_alone(staying):
+    rng = np.random.default_rng(0)
+    watched = np.arange(5) < rng.geometric(1 - staying, 200)[:, None]
+    users, episodes = np.nonzero(watched)
+    times = TODAY - YEAR * rng.random(200)[users] + episodes
+    rows = make_feedback(users, ITEMS + episodes, 1.0, times, kind=1)
+    feedback = in_history_order(np.concatenate([click_site(), rows]))
+    assert_left_alone(feedback, feedback["item"] >= ITEMS)
 
 
 def test_a_newcomer_who_rates_a_hundred_items_in_one_sitting_is_left_alone():

@@ -1,13 +1,11 @@
-"""The alibi of taste: a crowd's votes are no surprise if its other ratings predict them.
-
-Without it, a recommender would convict the very fans that it sends to an item.
-"""
+"""Honest explanations of a crowd: its members' taste for ratings, and fashion for clicks."""
 
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from truetaste.feedback import UNTIMED
 from truetaste.fraud.crowds import Crowd
 from truetaste.fraud.ledger import Ledger, Rows
 
@@ -21,8 +19,16 @@ FEWEST_WITNESSES = 8
 CHANCE, CONVINCING = 0.1, 0.3
 """The shares of a crowd's departure that taste explains by chance, and that clear it wholly."""
 
+BRIEF = 0.015
+"""A rush that is over within this share of the history's span is no slow turn of fashion."""
+
 
 class Alibis:
+    """A crowd's ratings are no surprise if its members' other ratings predict them.
+
+    Without this, a recommender would convict the very fans that it sends to an item.
+    """
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
@@ -61,6 +67,27 @@ class Alibis:
         ratings = np.maximum(np.bincount(ledger.account, ledger.rated), 1)
         residual = residual - (np.bincount(ledger.account, residual) / ratings)[ledger.account]
         return sparse.csr_array((residual * ledger.rated, ledger.item, ledger.first_row), copy=True)
+
+
+def is_ordinary_rush(ledger: Ledger, crowd: Crowd) -> bool:
+    """Whether a crowd of clicks looks like a hit, a launch or a corner of a bestseller's public."""
+    if ledger.rated[crowd.rows[0]]:
+        return False
+    votes = ledger.rows_about(np.array([crowd.item]))
+    votes = votes[~ledger.rated[votes]]
+    times = ledger.time[votes]
+    start, end = ledger.time[crowd.rows].min(), ledger.time[crowd.rows].max()
+    minor = len(crowd.rows) < len(np.unique(ledger.account[votes])) / 3
+    if start == UNTIMED or crowd.axis == "bundle":
+        return minor
+    launch = crowd.axis in ("time", "birth", "lockstep") and (times < start).sum() < 5
+    if end - start > BRIEF * ledger.span and (minor or (launch and end - start < ledger.span / 2)):
+        return True
+    # Older accounts rush to a hit too, and not only the look-alikes.
+    earlier = start - (end - start)
+    regulars = (times >= start) & (times <= end) & (ledger.births[ledger.account[votes]] < earlier)
+    usual = (times >= earlier) & (times < start)
+    return crowd.excess > 0 and regulars.sum() - usual.sum() >= len(crowd.rows) / 3
 
 
 def _sample(rows: Rows) -> Rows:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from truetaste.feedback import UNTIMED
-from truetaste.fraud.alibi import Alibis
+from truetaste.fraud.alibi import Alibis, is_ordinary_rush
 from truetaste.fraud.crowds import CONVICTION, Crowd
 from truetaste.fraud.ledger import Ledger, Rows, run_edges
 from truetaste.fraud.membership import choose_members, choose_targets
@@ -45,7 +44,7 @@ class Charges(NamedTuple):
 def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.bool_]) -> Charges:
     """Convict crowds and group them. `charged` marks the rows that earlier incidents hold."""
     doubts = np.zeros(len(ledger.item))
-    crowds = [crowd for crowd in _without_echoes(crowds) if not _joined_by_regulars(ledger, crowd)]
+    crowds = [crowd for crowd in _without_echoes(crowds) if not is_ordinary_rush(ledger, crowd)]
     if not crowds:
         return Charges([], doubts)
     sizes = np.array([len(crowd.rows) for crowd in crowds])
@@ -64,7 +63,7 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     # Tightness alone is no ground for doubt: it is what a hit looks like.
     unusual = np.array([crowd.excess for crowd in crowds]) - PLAIN_EXCESS - 1
     doubt = np.clip(np.minimum(evidence - CONVICTION + DOUBT, unusual) / DOUBT, 0, 1)
-    doubts[rows] = (doubt * ~guilty)[owner]
+    np.maximum.at(doubts, rows, (doubt * ~guilty)[owner])
 
     convicted = np.flatnonzero(guilty)
     gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
@@ -85,19 +84,6 @@ def _without_echoes(crowds: Sequence[Crowd]) -> list[Crowd]:
         if leaning.setdefault(crowd.item, crowd.direction) == crowd.direction
         or (crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS / 2)
     ]
-
-
-def _joined_by_regulars(ledger: Ledger, crowd: Crowd) -> bool:
-    """Whether a rush of clicks by look-alike accounts is a hit, as older accounts rush too."""
-    times = ledger.time[crowd.rows]
-    if ledger.rated[crowd.rows[0]] or crowd.evidence <= MOST_TIGHTNESS or times.min() == UNTIMED:
-        return False
-    start, end = times.min(), times.max()
-    votes = ledger.rows_about(np.array([crowd.item]))
-    regular = ledger.births[ledger.account[votes]] < start - (end - start)
-    during = (ledger.time[votes] >= start) & (ledger.time[votes] <= end)
-    before = (ledger.time[votes] < start) & (ledger.time[votes] >= start - (end - start))
-    return (regular & during).sum() - before.sum() >= len(crowd.rows) / 3
 
 
 def _links(ledger: Ledger, rows: Rows, owner: NDArray, sizes: NDArray) -> sparse.coo_array:
@@ -135,6 +121,8 @@ def _evidence(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_array) 
         return crowd.evidence if telling else 0
 
     own = np.array([testimony(crowd) for crowd in crowds])
+    items = np.array([crowd.item for crowd in crowds])
     support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
+    support *= items[links.row] != items[links.col]
     gained = np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
     return np.array([crowd.evidence for crowd in crowds]) + np.minimum(gained, CONVICTION)

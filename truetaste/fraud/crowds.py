@@ -53,8 +53,12 @@ def find_crowds(ledger: Ledger, axes: Sequence[Axis], rows: Rows) -> list[Crowd]
     candidates = np.concatenate([_whole_items(poll), *by_axis])
     # The last order is that of WHOLE_ITEM.
     orders.append(group_by_item(rows, poll.slot, poll.first_vote))
+    chosen = _best(candidates)
+    if poll.tests[0].belief is None and axes and axes[0].name == "time":
+        # A surge of clicks proves nothing alone, but it must be there to be linked with others.
+        chosen = np.concatenate([chosen, _best(by_axis[0])])
     crowds = []
-    for best in _widened(poll, _best(candidates)):
+    for best in _widened(poll, chosen):
         votes = orders[best["axis"]][best["start"] : best["stop"]]
         crowds.append(
             Crowd(
@@ -127,4 +131,4 @@ def _widened(poll: Poll, crowds: Candidates) -> Candidates:
         remainder = surprise(belief, test.counts[items] - taken, poll.counts[items] - taken)
         wide = guilty[remainder > 1.5]
         crowds[wide] = _as_whole_items(poll, test, crowds[wide])
-    return crowds[np.unique(crowds[["item", "direction", "start"]], return_index=True)[1]]
+    return crowds[np.unique(crowds[["item", "direction", "axis", "start"]], return_index=True)[1]]

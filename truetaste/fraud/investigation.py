@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.fraud.axes import Axis, find_axes
+from truetaste.fraud.bundles import find_bundles
 from truetaste.fraud.campaigns import Campaign, find_campaigns
 from truetaste.fraud.crowds import find_crowds
 from truetaste.fraud.ledger import Ledger, channels
@@ -74,6 +75,9 @@ def _search(
     lockstep = measure_lockstep(ledger, extreme)
     axes = find_axes(ledger, lockstep)
     crowds = [crowd for rows in polls for crowd in find_crowds(ledger, axes, rows)]
+    for rows in polls:
+        if not ledger.rated[rows[0]]:
+            crowds += find_bundles(ledger, rows)
     campaigns, doubt = find_campaigns(ledger, crowds, charged)
     return Investigation(campaigns, doubt, account_trust(ledger, extreme, lockstep), axes)
 

@@ -29,9 +29,8 @@ def choose_members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:
 
     Taking those too would let an attacker lower an item by pushing it.
     """
-    accounts, votes = np.unique(
-        ledger.account[np.concatenate([crowd.rows for crowd in crowds])], return_counts=True
-    )
+    rows = np.unique(np.concatenate([crowd.rows for crowd in crowds]))
+    accounts, votes = np.unique(ledger.account[rows], return_counts=True)
     members = []
     for crowd in crowds:
         account, times = ledger.account[crowd.rows], ledger.time[crowd.rows]

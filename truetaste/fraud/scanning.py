@@ -18,6 +18,9 @@ from truetaste.fraud.standing import GENUINE, UNRULED, Standing
 from truetaste.fraud.tracking import Case, reopen, track
 from truetaste.fraud.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
 
+SHORTEST_HIJACK = 5
+"""A shorter run stays distrusted, but is not worth an operator's attention."""
+
 AIMS: dict[Kind, bool] = {"push": True, "bury": False}
 
 
@@ -77,7 +80,7 @@ def _hijacks(ledger: Ledger, hijacked: NDArray[np.bool_], campaigns: Sequence[Ca
     rows = np.flatnonzero(hijacked)
     rows = rows[~np.isin(ledger.account[rows], ledger.account[_rows_in(ledger, campaigns)])]
     runs = np.split(rows, run_edges(ledger.account[rows])[1:-1])
-    return [Case("hijack", run) for run in runs if len(run)]
+    return [Case("hijack", run) for run in runs if len(run) >= SHORTEST_HIJACK]
 
 
 def _report(ledger: Ledger, axes: Sequence[Axis], case: Case) -> Incident:
