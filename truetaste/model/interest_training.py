@@ -19,7 +19,7 @@ from truetaste.model.scale import Scale
 from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.spectral import Matrix, unit_rows
 
-UNIT = 0.38
+UNIT = 0.42
 """One unit of log odds is worth this share of the rating scale."""
 
 FLOOR = 0.008
@@ -34,7 +34,7 @@ CONVINCING = 2.5
 class Style(NamedTuple):
     """What differs between sites. The defaults suit film ratings with times."""
 
-    memory: float = 1.5
+    memory: float = 2.3
     """The age, in rows, at which a row has lost 60% of its weight."""
     follows: float = 1.25
     likeness: float = 0.6
@@ -43,7 +43,7 @@ class Style(NamedTuple):
 
 
 UNORDERED = Style(memory=1000.0, follows=0.4)
-STYLES = Style(), Style(memory=8.0, follows=0.8), UNORDERED
+STYLES = Style(memory=1.2), Style(), Style(memory=8.0, follows=0.8), UNORDERED
 STRONG_LIKENESS, STRONG_FOCUS = 2.0, 0.7
 
 

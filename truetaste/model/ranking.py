@@ -52,7 +52,6 @@ def rank(
     profiles: Sequence[bytes | None],
     queries: Sequence[Query],
     available: NDArray[np.bool_],
-    rng: np.random.Generator | None = None,
 ) -> list[Page]:
     """A page for each query. A profile of None, an unknown user, gets the trusted-popular list.
 

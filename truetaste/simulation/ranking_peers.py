@@ -31,7 +31,7 @@ def ease(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
     kept = np.argsort(-counts, kind="stable")[: min(EASE_ITEMS, max(np.count_nonzero(counts), 1))]
     matrix = interactions[:, kept]
     gram = (matrix.T @ matrix).toarray()
-    for ridge in 30, 120, 500, 2000:
+    for ridge in 30, 120, 500, 2000, 8000:
         inverse = linalg.inv(gram + ridge * np.eye(len(kept), dtype=gram.dtype), assume_a="pos")
         weights = np.ascontiguousarray(-inverse / np.diag(inverse))
         np.fill_diagonal(weights, 0)
@@ -48,7 +48,8 @@ def implicit_als(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]
     """The `implicit` package's alternating least squares (Hu, Koren and Volinsky 2008)."""
     from implicit.cpu.als import AlternatingLeastSquares
 
-    for factors, (alpha, ridge) in product((16, 64), ((1, 3), (3, 30), (10, 100), (10, 300))):
+    alphas_and_ridges = (1, 3), (1, 30), (3, 30), (10, 100), (30, 300)
+    for factors, (alpha, ridge) in product((4, 16, 64), alphas_and_ridges):
         peer = AlternatingLeastSquares(factors, ridge, alpha, random_state=0)
         peer.fit(sparse.csr_matrix(interactions), show_progress=False)
 
