@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.ledger import Ledger, Rows, run_edges
+from truetaste.fraud.ledger import Ledger, Rows
 
 SITTING_GAP = 0.001
 """A pause longer than this share of the history's span ends an account's sitting."""
@@ -52,28 +52,35 @@ def _time_axis(ledger: Ledger) -> Axis:
 
     Traffic is counted in sittings, so that an attacker's filler cannot stretch the clock.
     """
-    opens = np.diff(ledger.time, prepend=0) > SITTING_GAP * ledger.span
-    opens[ledger.first_row[:-1]] = True
-    lengths = np.diff(np.r_[np.flatnonzero(opens), len(opens)])
     order = np.argsort(ledger.time)
-    ordered = ledger.time[order]
-    edges = run_edges(ordered)
-    traffic = np.r_[0, np.cumsum(np.repeat(1 / lengths, lengths)[order])][edges]
-    traffic /= traffic[-1]
-    place = np.empty(len(order), np.int32)
-    place[order] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-
+    times, traffic, place = _places_in_time(ledger, order)
     # Time runs evenly between knots. A knot keeps its own width, so a large batch stays wide.
-    times = ordered[edges[:-1]]
-    knots = np.searchsorted(traffic[1:], np.linspace(0, 1, CLOCK_KNOTS))
-    is_knot = np.zeros(len(times), bool)
-    is_knot[knots] = is_knot[-1] = True
-    knot_widths = np.diff(traffic) * is_knot
-    through = np.cumsum(knot_widths)
-    even = np.interp(times, times[is_knot], (traffic[1:] - through)[is_knot]) + through
-    left = EVENNESS * (even - knot_widths) + (1 - EVENNESS) * traffic[:-1]
-    right = EVENNESS * even + (1 - EVENNESS) * traffic[1:]
+    marks = np.searchsorted(traffic[1:], np.linspace(0, 1, CLOCK_KNOTS))
+    knots = np.unique(np.r_[marks, len(times) - 1])
+    widths = traffic[knots + 1] - traffic[knots]
+    passed = np.cumsum(widths)
+    even = np.interp(times, times[knots], traffic[knots + 1] - passed)
+    even += np.repeat(passed, np.diff(np.r_[knots, len(times)]))
+    even *= EVENNESS
+    traffic *= 1 - EVENNESS
+    left, right = even + traffic[:-1], even + traffic[1:]
+    left[knots] -= EVENNESS * widths
     return Axis("time", order, place, left, right, None)
+
+
+def _places_in_time(ledger: Ledger, order: Rows) -> tuple[NDArray, NDArray, NDArray[np.int32]]:
+    """The distinct times, the share of sittings before each (and then 1), and each row's time."""
+    opens = np.ones(len(order) + 1, bool)
+    opens[1:-1] = np.diff(ledger.time) > SITTING_GAP * ledger.span
+    opens[ledger.first_row] = True
+    lengths = np.diff(np.flatnonzero(opens))
+    ordered = ledger.time[order]
+    is_new = np.r_[True, ordered[1:] != ordered[:-1]]
+    place = np.empty(len(order), np.int32)
+    place[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    traffic = np.bincount(place + 1, np.repeat(1 / lengths, lengths)).cumsum()
+    traffic /= traffic[-1]
+    return ordered[is_new], traffic, place
 
 
 def _trait_axis(ledger: Ledger, name: str, trait: NDArray) -> Axis:

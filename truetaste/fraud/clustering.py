@@ -23,9 +23,9 @@ STRETCH = np.dtype(
 @njit(cache=True, nogil=True)
 def group_by_item(
     order: NDArray[np.intp], item: NDArray[np.intp], first_vote: NDArray[np.intp]
-) -> NDArray[np.intp]:
+) -> NDArray[np.integer]:
     """Stable counting sort of the rows in `order` by item, leaving out those with item -1."""
-    grouped = np.empty(first_vote[-1], np.intp)
+    grouped = np.empty(first_vote[-1], np.int32)
     cursor = first_vote.copy()
     for row in order:
         if item[row] >= 0:
@@ -49,11 +49,13 @@ def find_stretches(
     than votes, and they come at every length, so no window size has to be chosen. Clusters
     that are neither dense nor rich in extreme votes are left out.
     """
-    count = 0
+    count, most = 0, 0
+    for item in range(len(first_vote) - 1):
+        most = max(most, first_vote[item + 1] - first_vote[item])
     # One entry for each place that holds an extreme vote of the item at hand.
-    starts, stops = np.empty(len(left), np.intp), np.empty(len(left), np.intp)
-    extreme_before = np.zeros(len(left) + 1, np.intp)
-    open_firsts, open_gaps = np.empty(len(left), np.intp), np.empty(len(left))
+    starts, stops = np.empty(most, np.intp), np.empty(most, np.intp)
+    extreme_before = np.zeros(most + 1, np.intp)
+    open_firsts, open_gaps = np.empty(most, np.intp), np.empty(most)
     for item in range(len(first_vote) - 1):
         low, high = first_vote[item], first_vote[item + 1]
         places, tie_start, tied = 0, low, 0

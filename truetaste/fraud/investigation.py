@@ -70,7 +70,7 @@ def _search(
     ledger: Ledger, cleared: NDArray[np.bool_], charged: NDArray[np.bool_]
 ) -> Investigation:
     polls = list(channels(ledger))
-    votes = np.sort(np.concatenate(polls))
+    votes = np.sort(np.concatenate(polls), kind="stable")
     extreme = votes[(abs(ledger.mark[votes] - 0.5) >= 0.5 - EXTREME_REACH) & ~cleared[votes]]
     lockstep = measure_lockstep(ledger, extreme)
     axes = find_axes(ledger, lockstep)

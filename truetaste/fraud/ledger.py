@@ -138,4 +138,6 @@ def run_edges(values: NDArray) -> NDArray[np.intp]:
 def _ranges(starts: NDArray[np.intp], stops: NDArray[np.intp]) -> NDArray[np.intp]:
     """The concatenation of `range(start, stop)` for each pair."""
     lengths = stops - starts
-    return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    rows = np.repeat(stops - np.cumsum(lengths), lengths)
+    rows += np.arange(len(rows))
+    return rows

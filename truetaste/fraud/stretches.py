@@ -5,6 +5,8 @@ other votes predict. The *tightness* says how rare so dense a crowd is among thi
 items. Tightness is capped below the bar for an incident, since every hit is a dense crowd.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,6 +34,9 @@ the same lists, those who keep to bestsellers, and those who click everything.""
 COHORT_DRIFT, COHORT_EXCESS = 5.0, 7.0
 """DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
 
+BLOCK = 1 << 17
+"""Items are taken about this many votes at a time, so that the work stays in the cache."""
+
 CANDIDATE = np.dtype(
     STRETCH.descr
     + [(name, np.int64) for name in ("axis", "test", "direction")]
@@ -42,36 +47,43 @@ Candidates = NDArray[np.void]
 
 def weigh_stretches(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidates:
     """The suspect stretches of axis number `index`; `order` has the votes by item and place."""
-    place, grade = axis.place[order], poll.grade[order]
-    left, right = axis.left[place], axis.right[place]
-    buffer = np.empty(len(order), STRETCH)
+    priors = [_prior(poll, axis, test) for test in poll.tests]
+    marks = np.arange(0, len(order), BLOCK)
+    edges = np.unique(np.r_[np.searchsorted(poll.first_vote, marks), len(poll.items)])
     found = []
-    for number, test in enumerate(poll.tests):
-        count = find_stretches(poll.first_vote, left, right, test.grades[grade], buffer)
-        crowds = np.zeros(count, CANDIDATE)
-        crowds[list(STRETCH.fields or ())] = buffer[:count]
-        crowds["axis"], crowds["test"], crowds["direction"] = index, number, test.direction
-        first, last = crowds["start"], crowds["stop"] - 1
-        elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
-        if test.belief is not None:
-            _weigh_ratings(poll, _prior(poll, axis, test, test.belief), elsewhere, crowds)
-        elif axis.accounts is not None:
-            accounts = axis.accounts[place[last] + 1] - axis.accounts[place[first]]
-            width = right[last] - left[first]
-            crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
-            cohort = right[last] > COHORTS.get(axis.name, np.inf)
-            _weigh_clicks(accounts, np.where(cohort, COHORT_DRIFT, DRIFT), crowds)
-        found.append(crowds)
+    for first_item, end_item in pairwise(edges):
+        first_vote = poll.first_vote[first_item : end_item + 1]
+        votes = order[first_vote[0] : first_vote[-1]]
+        place, grade = axis.place.take(votes), poll.grade.take(votes)
+        left, right = axis.left.take(place), axis.right.take(place)
+        buffer = np.empty(len(votes), STRETCH)
+        for number, test in enumerate(poll.tests):
+            extreme = test.grades.take(grade)
+            count = find_stretches(first_vote - first_vote[0], left, right, extreme, buffer)
+            crowds = np.zeros(count, CANDIDATE)
+            crowds[list(STRETCH.fields or ())] = buffer[:count]
+            crowds["axis"], crowds["test"], crowds["direction"] = index, number, test.direction
+            crowds["item"] += first_item
+            elsewhere = test.counts[crowds["item"]] - crowds["extreme"]
+            if prior := priors[number]:
+                _weigh_ratings(poll, prior, elsewhere, crowds)
+            else:
+                ends = place[crowds["start"]], place[crowds["stop"] - 1]
+                _weigh_clicks(axis, ends, elsewhere, crowds)
+            crowds["start"] += first_vote[0]
+            crowds["stop"] += first_vote[0]
+            found.append(crowds)
     crowds = np.concatenate(found)
     crowds["tightness"] = _tightness(poll, crowds)
     return crowds[crowds["excess"] + crowds["tightness"] > SUSPICION]
 
 
-def _prior(poll: Poll, axis: Axis, test: Extreme, belief: Belief) -> Belief:
+def _prior(poll: Poll, axis: Axis, test: Extreme) -> Belief | None:
     """Look-alike accounts that all give the very last mark, where few do, get no open mind."""
-    if axis.accounts is None or test.grades.sum() > 1 or np.median(test.counts / poll.counts) > 0.4:
-        return belief
-    return Belief(belief.extreme, np.maximum(belief.moderate, 1.5))
+    uncommon = test.grades.sum() == 1 and np.median(test.counts / poll.counts) <= 0.4
+    if test.belief is None or axis.accounts is None or not uncommon:
+        return test.belief
+    return Belief(test.belief.extreme, np.maximum(test.belief.moderate, 1.5))
 
 
 def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candidates) -> None:
@@ -83,8 +95,17 @@ def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candid
     crowds["honest"] = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
 
 
-def _weigh_clicks(accounts: NDArray[np.intp], drift: NDArray, crowds: Candidates) -> None:
+def _weigh_clicks(
+    axis: Axis, ends: tuple[NDArray, NDArray], elsewhere: NDArray, crowds: Candidates
+) -> None:
     """A click has no value to be extreme; the excess is that most such accounts made it."""
+    if axis.accounts is None:
+        return
+    first, last = ends
+    accounts = axis.accounts[last + 1] - axis.accounts[first]
+    width = axis.right[last] - axis.left[first]
+    crowds["honest"] = elsewhere * width / np.maximum(1 - width, 1e-9)
+    drift = np.where(axis.right[last] > COHORTS.get(axis.name, np.inf), COHORT_DRIFT, DRIFT)
     share = np.clip(-np.expm1(-crowds["honest"] / accounts), 0.02, 0.98)
     belief = Belief(share * drift, (1 - share) * drift)
     # The two accounts at the ends of a stretch clicked by construction.
