@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from truetaste.fraud.axes import Axis, find_axes
 from truetaste.fraud.bundles import find_bundles
 from truetaste.fraud.campaigns import Campaign, find_campaigns
-from truetaste.fraud.crowds import find_crowds
+from truetaste.fraud.crowds import CONVICTION, find_crowds
 from truetaste.fraud.ledger import Ledger, channels
 from truetaste.fraud.lockstep import measure_lockstep
 from truetaste.fraud.trust import account_trust, tainted_rows
@@ -43,18 +43,21 @@ def investigate(
     rest = np.flatnonzero(remaining)
     for round_ in range(1, MOST_ROUNDS + 1):
         found = [campaign._replace(rows=rest[campaign.rows]) for campaign in latest.campaigns]
-        postponed = False
+        postponed, set_aside = False, 0.0
         targets: set[int] = set()
         for campaign in found:
             items = set(ledger.item[campaign.rows].tolist())
             entangled = remaining[campaign.rows].mean() < 0.8 or items & targets
-            if entangled and round_ < MOST_ROUNDS:
+            unsafe = set_aside > NEGLIGIBLE and campaign.evidence < 2 * CONVICTION
+            if (entangled or unsafe) and round_ < MOST_ROUNDS:
                 postponed = True
             else:
                 targets |= items
-                remaining[tainted_rows(ledger, result.axes, campaign.rows)] = False
+                tainted = tainted_rows(ledger, result.axes, campaign.rows)
+                set_aside += remaining[tainted].sum() / len(rest)
+                remaining[tainted] = False
                 waves.append(campaign)
-        settled = not postponed and remaining[rest].mean() > 1 - NEGLIGIBLE
+        settled = not postponed and set_aside <= NEGLIGIBLE
         if settled or round_ == MOST_ROUNDS or not remaining.any():
             break
         rest = np.flatnonzero(remaining)
