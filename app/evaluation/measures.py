@@ -50,7 +50,8 @@ def ranking_quality(ratings: Ratings) -> Figures:
             rows.setdefault(method, {})[f"RMSE {world}"] = f"{best.mean**0.5:.3f}"
     caption = (
         "On each real user's last fifth by time; peers at their best setting. Attacked: fake "
-        f"accounts, {FAKE_SHARE:.0%} as many as the real, top-rate bestsellers and {TARGETS} poor items."
+        f"accounts, {FAKE_SHARE:.0%} as many as the real, top-rate the bestsellers and "
+        f"{TARGETS} poor items."
     )
     return Figures("Ranking quality", caption, rows)
 

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli
+from app.evaluation import measures
+from app.files.options import FileError
+from truetaste.simulation import ranking
+from truetaste.simulation.ranking_peers import most_popular
+
+
+@pytest.fixture(autouse=True)
+def only_the_quick_peer(monkeypatch):
+    monkeypatch.setattr(ranking, "installed_peers", lambda: {"most popular": most_popular})
+
+
+def evaluate(tmp_path, users, each):
+    rng = np.random.default_rng(0)
+    liking = 3 + rng.normal(size=(users, 2)) @ rng.normal(0, 0.7, (2, 60))
+    rows = [
+        (f"u{user}", f"i{item}", np.clip(round(liking[user, item]), 1, 5), rng.integers(1e9, 1.1e9))
+        for user in range(users)
+        for item in rng.choice(60, each, replace=False)
+    ]
+    pd.DataFrame([*rows, ("u0", "wild", 1e6, 1e9)]).to_csv(
+        tmp_path / "r.csv", header=False, index=False
+    )
+    arguments = ["evaluate", str(tmp_path / "r.csv"), "--out", str(tmp_path)]
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False).output
+
+
+def test_a_users_file_gets_three_tables_and_curves_that_show_what_fraud_costs(tmp_path):
+    output = evaluate(tmp_path, users=160, each=30)
+    assert all(
+        text in output for text in ("nDCG@10", "most popular", "slow drip", "TrueTaste irls")
+    )
+    assert "nan" not in output
+    assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
+    final = pd.read_csv(tmp_path / "regret.csv").groupby(["attack", "policy"])["regret"].last()
+    assert final["click fraud", "TrueTaste"] < final["click fraud", "ridge"]
+
+
+def test_a_sparse_file_is_evaluated_without_regret_and_a_tiny_one_is_refused(tmp_path):
+    assert "Regret is left out" in evaluate(tmp_path, users=100, each=6)
+    with pytest.raises(FileError, match="at least 20 users"):
+        evaluate(tmp_path, users=5, each=30)
+
+
+def test_the_generated_world_compares_every_method_under_every_attack():
+    table = measures.final_regret(measures.generated_regret(rounds=12, people=2)).rows
+    assert {"TrueTaste", "TrueTaste irls", "TrueTaste minimax", "LinUCB", "WoLF"} <= set(table)
+    assert list(table["TrueTaste"]) == [
+        "none",
+        "flip",
+        "promote",
+        "second taste",
+        "hijack",
+        "random",
+    ]
