@@ -55,12 +55,13 @@ def test_a_small_class_is_never_trimmed_away(rng):
     assert AMRRClassifier(0.2).fit(X, labels).inlier_mask_[labels].sum() >= 5
 
 
+@pytest.mark.parametrize("n_rows", [2000, 20_000])
 @pytest.mark.parametrize("n_corrupted", ["auto", 0.2])
-def test_poisson_loss_recovers_under_inflated_counts(rng, n_corrupted):
-    X = np.c_[rng.standard_normal((2000, 3)), rng.random(2000) < 0.02]
+def test_poisson_loss_recovers_under_inflated_counts(rng, n_corrupted, n_rows):
+    X = np.c_[rng.standard_normal((n_rows, 3)), rng.random(n_rows) < 0.02]
     w = np.array([0.5, -0.3, 0.2, 2.0])
     counts = rng.poisson(np.exp(2 + X @ w))
-    counts[:400] += 100
+    counts[: n_rows // 5] += 100
     fit = AMRRLossRegressor(n_corrupted, loss="poisson").fit(X, counts)
     assert [*fit.coef_, fit.intercept_] == pytest.approx([*w, 2], abs=0.07)
     assert fit.predict(np.zeros((1, 4))) == pytest.approx(np.exp(2), rel=0.05)

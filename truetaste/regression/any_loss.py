@@ -26,6 +26,7 @@ from truetaste.regression.selection import WithoutCycles, clean_rows, majority, 
 from truetaste.regression.starts import outlyingness
 
 _TRIAL_ROUNDS = 3
+_SAMPLE_ROWS = 5000
 _NAMED_LOSSES: dict[str, Loss] = {"squared": losses.squared, "poisson": losses.poisson}
 
 
@@ -62,6 +63,7 @@ def _trim_loss(
 ) -> Alternation[Fit]:
     """The loop, from the best of three starts: all rows, and the halves central in X and in y.
 
+    With many rows it starts from the answer on a sample of them instead.
     A fit's residuals are `sqrt(2 · loss)`, so that they can be judged like ordinary ones.
     """
 
@@ -95,6 +97,16 @@ def _trim_loss(
         )
 
     half = majority(problem.n_rows, problem.n_free)
+    if (stride := problem.n_rows // max(_SAMPLE_ROWS, 50 * problem.n_coef)) > 1:
+        rows = np.sort(np.random.default_rng(0).permutation(problem.n_rows)[::stride])
+        among = [np.flatnonzero(np.isin(rows, group)) for group in groups]
+        count = n_kept and n_kept * len(rows) // problem.n_rows
+        present = [group for group in among if group.size]
+        coef = _trim_loss(
+            problem.on_rows(rows), y[rows], loss, count, present, max_rounds
+        ).model.coef
+        start = smallest(loss(problem.design @ coef, y)[0], n_kept or half)
+        return run(n_kept, start, coef, max_rounds)
     starts = [problem.all_rows, smallest(outlyingness(problem)[0], half)]
     if len(np.unique(y)) > 2:
         starts.append(smallest(np.abs(y - np.median(y)), half))

@@ -81,6 +81,6 @@ def _studentised(solver: ActiveSetSolver, fit: Fit) -> tuple[Floats, float]:
         n_fitted = float(leverage[fit.kept].sum())
     else:
         n_fitted = problem.n_coef
-        leverage = n_fitted / max(np.count_nonzero(fit.kept), n_fitted)
+        leverage = n_fitted / max(float(fit.kept.sum()), n_fitted)
     variance = np.maximum(np.where(fit.kept, 1 - leverage, 1 + leverage), 1e-6)
     return fit.residuals / np.sqrt(variance), n_fitted

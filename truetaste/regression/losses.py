@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, xlogy
+from scipy.special import xlogy
 
 from truetaste.regression.least_squares import Cholesky
 from truetaste.regression.problem import Floats
@@ -23,7 +23,10 @@ def squared(scores: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 def logistic(scores: Floats, y: Floats) -> tuple[Floats, Floats]:
     """For labels 0 and 1."""
-    return np.logaddexp(0, scores * (1 - 2 * y)), expit(scores) - y
+    against = scores * (1 - 2 * y)
+    # The same as logaddexp and expit, which NumPy and SciPy do not vectorise.
+    values = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+    return values, -np.expm1(-values) * (1 - 2 * y)
 
 
 def poisson(scores: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -48,16 +48,16 @@ class _Search:
         compromise = self._try(self.sample.all_rows)
         for kept in quick_starts(self.solver, self.distances, compromise, self.rng):
             self._try(kept)
-        if not self.sampled:
-            affordable = max(1, _ANNEALING_WORK // (self.sample.n_rows * self.sample.n_coef**2))
-            slow_starts = islice(annealed_starts(self.sample, self.distances, self.rng), affordable)
-            while not self._is_solved() and (start := next(slow_starts, None)) is not None:
-                self._try(start)
+        work = self.sample.n_rows * self.sample.n_coef**2
+        n_annealed = 0 if self.sampled else _ANNEALING_WORK // work
+        slow_starts = islice(annealed_starts(self.sample, self.distances, self.rng), n_annealed)
+        while not self._is_solved() and (start := next(slow_starts, None)) is not None:
+            self._try(start)
         best = self._likeliest()
         if best.kept.mean() < _CONTESTED:
             self._try(~best.kept)
             best = self._likeliest()
-        if self.sampled and not _CLEAR_CUT[0] < best.kept.mean() < _CLEAR_CUT[1]:
+        if not n_annealed and not _CLEAR_CUT[0] < best.kept.mean() < _CLEAR_CUT[1]:
             self._try(anneal(self.sample, np.zeros(self.sample.n_rows)))
             best = self._likeliest()
         return self._on_all_rows(best) if n_kept is None else self._trimmed(n_kept)
