@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
+from truetaste.feedback import UNTIMED
 from truetaste.simulation.ranking import PRODUCT, Outcome, best_settings, compare
 
 DATASETS = ("movielens", "movietweetings", "ranklens")
@@ -49,9 +50,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", nargs="+", choices=DATASETS, default=DATASETS)
     parser.add_argument("--seeds", type=int, default=1, help="how many shuffles of ties")
+    parser.add_argument("--untimed", action="store_true", help="drop the times: a random split")
     options = parser.parse_args()
     for name in options.data:
         data = getattr(datasets, name)()
+        if options.untimed:
+            data.feedback["time"] = UNTIMED
         runs = [
             compare(data.feedback, data.items, data.relevant_from, seed=seed)
             for seed in range(101, 101 + options.seeds)

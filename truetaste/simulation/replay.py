@@ -23,7 +23,8 @@ class Split(NamedTuple):
 def hold_out_latest(feedback: Feedback, share: float = 0.2, seed: int = 0) -> Split:
     """Hold out each user's last `share` by time, rounded down. Ties are shuffled by `seed`."""
     rows = feedback.copy()
-    rows["revision"] = np.random.default_rng(seed).permutation(len(rows)) + 1
+    # Rows appended later, such as an attack, leave the order of the others as it was.
+    rows["revision"] = np.random.default_rng(seed).random(len(rows)).argsort().argsort() + 1
     rows = in_history_order(rows)
     starts = run_starts(rows["user"])
     lengths = np.diff(starts)
