@@ -3,7 +3,6 @@
 import argparse
 import csv
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -46,8 +45,7 @@ def print_table(curves: Curves) -> dict[str, dict[str, Floats]]:
     return finals
 
 
-@cache
-def tuned(noise: float, share: float, libraries: bool = False) -> dict[str, Setting]:
+def tuned(noise: float, share: float, libraries: bool) -> dict[str, Setting]:
     peers = comparison.tune_linear(LinearWorld(noise=noise, share=share), libraries)
     for name, setting in peers.items():
         print(f"  {name}: {setting.keywords}")

@@ -13,11 +13,12 @@ from truetaste.model.scoring import contributions
 
 
 def explain(
-    model: Model, history: Feedback, items: Sequence[int], n: int = 3
+    model: Model, history: Feedback, items: Sequence[int], n: int = 3, objective: str = "blend"
 ) -> list[list[tuple[int, float]]]:
     """For each item, up to `n` (place in `history`, contribution), the largest lift first.
 
-    A contribution is what the row adds to the item's liking and interest, in rating units.
+    A contribution is what the row adds to the item's liking and, under the objective "blend",
+    its interest, in rating units.
     Distrusted rows add nothing, so they never appear.
     """
     if not len(history) or not len(items):
@@ -32,6 +33,8 @@ def explain(
     pulls = (fit.covariance @ problem.columns * surprises)[1:]
     lifts[:, places] = model.liking.vectors[list(items), 1:] @ pulls
 
+    if objective == "rating":
+        return [_largest(lift, n) for lift in lifts]
     places = np.flatnonzero(learner.labels(user) == Reason.TRUSTED)[-RECENT:]
     recent = history[places]
     codes = encode(recent["kind"], recent["value"], model.scale.low, model.scale.high)

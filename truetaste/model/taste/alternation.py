@@ -39,7 +39,7 @@ SETTLED = 0.02
 DESCENT_FROM = 4
 """With this many ratings a dimension, rounds take gradient steps in place of exact solves."""
 
-AMPLITUDE_STRENGTH, BIAS_STRENGTH = 15.0, 2.0
+AMPLITUDE_STRENGTH, BIAS_STRENGTH = 30.0, 2.0
 """How many coefficients the usual value of each prior variance counts for."""
 
 CASE = np.dtype(
@@ -90,7 +90,7 @@ def settle(reading: Reading, window: Window, terms: Terms) -> float:
             fitted_variances(window.columns, fit.covariance, uncertainties)
             for row in range(count):  # as if the row were left out
                 uncertainties[row] /= max(1 - reading.precisions[row] * uncertainties[row], 1e-9)
-            if terms.method != LEAST_SQUARES:
+            if terms.method != LEAST_SQUARES and not terms.has_population:
                 _estimate_spread(taste, fit, terms)
         score = _assess_all(reading, window, terms.method, fitted, uncertainties)
         movement = _weigh_all(reading, window.cases, terms.method, uncertainties)
@@ -125,7 +125,7 @@ def start_afresh(reading: Reading, window: Window, terms: Terms) -> None:
 
 @step
 def _estimate_spread(taste: Record, fit: Fit, terms: Terms) -> None:
-    """Fit the prior's variances to this user, by MacKay's rule."""
+    """Fit a guessed prior's variances to this user, by MacKay's rule."""
     size = determined = AMPLITUDE_STRENGTH
     for i in range(1, len(fit.coef)):
         mean, variance = prior_of(taste, terms, i)

@@ -19,19 +19,19 @@ POPULATION = 10
 # Standard deviations, as shares of half the scale.
 TASTE_SPREAD = 1 / 3
 STAR_NOISE, STAR_BIAS = 0.3, 1 / 3
-SCORE_NOISE, SCORE_BIAS = 0.14, 0.03
+SCORE_NOISE, SCORE_BIAS = 0.135, 0.03
 """Scores are signed and continuous, such as a measured reward. Zero means indifference."""
 
 UNIT_SCORES = (0.15, 1.2)
 """Scores whose mean size is in this range are taken to run from -1 to 1."""
 
-FITTED_TAIL, GUESSED_TAIL = 0.4, 0.1
+FITTED_TAIL, GRADED_TAIL, GUESSED_TAIL = 0.5, 0.2, 0.2
 """The share of honest ratings with twice the noise: people surprise more than a bell curve."""
 
 FITTED_STRENGTH, GUESSED_STRENGTH = 20.0, 4.0
 """How many ratings the usual noise counts for."""
 
-DRIFT = 0.03
+DRIFT = 0.02
 """People drift: a rating that is 1 / DRIFT ratings old counts half."""
 
 
@@ -56,6 +56,8 @@ def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
         taste.base, taste.unit, taste.usual_bias = 0.0, 1.0, terms.prior_variance[0]
         taste.usual_noise = taste.least_noise = terms.noise
         taste.tail, taste.noise_strength, taste.drift = FITTED_TAIL, FITTED_STRENGTH, DRIFT
+        if terms.step > 0:
+            taste.tail = GRADED_TAIL
         return
     scores = _guess_scale(taste, values)
     if terms.scale_given:
@@ -69,6 +71,8 @@ def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
     taste.usual_bias = (half * (SCORE_BIAS if scores else STAR_BIAS)) ** 2
     taste.least_noise = taste.step**2 / 4  # grades round an opinion, however steady it is
     taste.tail, taste.noise_strength, taste.drift = GUESSED_TAIL, GUESSED_STRENGTH, 0.0
+    if scores:  # a measurement has thin tails, unless its noise is proving more than was guessed
+        taste.tail *= min(max(taste.noise / taste.usual_noise - 1, 0.0), 1.0)
 
 
 @step

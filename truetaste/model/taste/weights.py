@@ -23,19 +23,29 @@ from truetaste.regression.streaming import step
 
 Densities = tuple[float, float, float, float, float]
 
-USUAL_SHARES = np.array([[0.646, 0.07, 0.28, 0.002, 0.002], [0.1, 0.24, 0.62, 0.02, 0.02]])
-"""Each source's share before any rating: outside a run, and in one.
+CONTINUOUS, GRADED, A_RUN = range(3)
+USUAL_SHARES = np.array(
+    [
+        [0.606, 0.12, 0.27, 0.002, 0.002],
+        [0.94, 0.025, 0.031, 0.002, 0.002],
+        [0.2, 0.22, 0.54, 0.02, 0.02],
+    ]
+)
+"""Each source's share before any rating: on a continuous scale, on a graded one, and in a run.
 
-They are cautious, not typical. They bear only on ratings that contradict the taste.
+They bear only on ratings that contradict the taste. On a continuous scale caution is nearly
+free, but among grades the rare low ones say the most about a taste.
 """
 
-SHARE_STRENGTHS = np.array([[50.0, 50.0, 50.0, 5.0, 5.0], [1e6, 2.0, 2.0, 2.0, 2.0]])
+SHARE_STRENGTHS = np.array(
+    [[50.0, 50.0, 50.0, 5.0, 5.0], [20.0, 20.0, 20.0, 5.0, 5.0], [1e6, 2.0, 2.0, 2.0, 2.0]]
+)
 """How many ratings each usual share counts for."""
 
 RUN_STARTS, RUN_ENDS = 1e-4, 1e-2
 """The chances that someone else takes the account over at a rating, and that they leave."""
 
-DISTRUSTED_BELOW = 0.1
+LEAST_WEIGHT, LEAST_WEIGHT_OF_GRADE = 0.03, 0.1
 """A rating less likely than this to be honest leaves the active set."""
 
 END_WIDTH = 0.025
@@ -46,9 +56,6 @@ NEAR_END = 0.2
 
 GRACE = 6.0
 """On a graded scale this many first ratings are all believed, and twice as many in part."""
-
-BENEFIT_OF_DOUBT = 2.0
-"""Multiplies the weight of a trusted grade: rare low grades say much about a taste."""
 
 SHORTEST_RUN = 8
 
@@ -129,7 +136,8 @@ def clear_counts(taste: Record) -> None:
 def estimate_shares(taste: Record) -> None:
     """Move each source's share from its usual value toward its count."""
     for setting in range(SETTINGS):
-        usual, ratings, total = np.int64(setting == IN_RUN), 0.0, 0.0
+        usual = A_RUN if setting == IN_RUN else GRADED if taste.step > 0 else CONTINUOUS
+        ratings = total = 0.0
         for source in range(SOURCES):
             ratings += taste.counts[setting, source]
         for source in range(SOURCES):
@@ -167,10 +175,10 @@ def membership(taste: Record, method: int, genuine: bool, honest: float, surpris
     if genuine or method == LEAST_SQUARES:
         return 1.0
     weight = min(1.0, IRLS_KNEE / np.sqrt(surprise)) if method == IRLS else honest
-    weight = weight if weight >= DISTRUSTED_BELOW else 0.0
     if taste.step > 0:
-        return min(max(weight * BENEFIT_OF_DOUBT, 2 - taste.held / GRACE), 1.0)
-    return weight
+        weight = weight if weight >= LEAST_WEIGHT_OF_GRADE else 0.0
+        return min(max(weight, 2 - taste.held / GRACE), 1.0)
+    return weight if weight >= LEAST_WEIGHT else 0.0
 
 
 @step

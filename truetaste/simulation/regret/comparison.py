@@ -44,8 +44,9 @@ def grid(peer: Callable[..., Policy], **choices: Sequence) -> list[Setting]:
 
 def linear_grids(noise: float, libraries: bool) -> dict[str, list[Setting]]:
     """Grids around the settings that suit the true noise, which TrueTaste is not told."""
-    ridges, bonus = (3 * noise**2, 10 * noise**2, 100 * noise**2), (0.0, noise, 5 * noise)
-    knees = (1.5 * noise, 2 * noise, 3 * noise)
+    ridges = [round(multiple * noise**2, 6) for multiple in (3, 10, 100)]
+    knees = [round(multiple * noise, 6) for multiple in (1.5, 2, 3)]
+    bonus = (0.0, noise, 5 * noise)
     grids = {
         "LinUCB": grid(LinUCB, ridge=ridges, optimism=bonus),
         "Thompson": grid(Thompson, ridge=ridges[1:], spread=(noise / 3, noise, 3 * noise)),
