@@ -7,9 +7,9 @@ which is the most that they can hold.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -32,23 +32,30 @@ ROWS_PER_WRITE = 20_000
 
 
 def main(lists: int = 100_000, holdout: float = 0.0) -> None:
-    shop, rng = Shop(time.time()), np.random.default_rng(0)
+    with site(lists, holdout) as small, site(10 * lists, holdout) as large:
+        print(f"{'CPU ms, median':24}{lists:>12,}{10 * lists:>12,}   ratio")
+        of_large = views(large)
+        for name, of_small in views(small).items():
+            # In turns, so that whatever else the machine does slows both alike.
+            turns = [(cpu_time(of_small), cpu_time(of_large[name])) for _ in range(REPEATS)]
+            few, many = 1000 * np.median(turns, axis=0)
+            print(f"{name:24}{few:12.1f}{many:12.1f}{many / few:8.2f}")
+
+
+@contextmanager
+def site(lists: int, holdout: float) -> Iterator[Service]:
+    shop = Shop(time.time())
     campaign = shop.attack("push")
     campaign["time"] -= campaign["time"].max() - time.time()
     shop.history = np.concatenate([shop.history, campaign])
     with TemporaryDirectory() as folder:
         settings = isolated_settings(Path(folder), holdout)
-        settings = settings.model_copy(update={"log_days": 31, "log_lists": 10 * lists})
+        settings = settings.model_copy(update={"log_days": 31, "log_lists": lists})
         import_history(settings, shop)
         with open_service(settings) as service:
             fill_rollups(service)
-            timings = []
-            for more in lists, 9 * lists:
-                log_lists(service, more, rng)
-                timings.append({name: cpu_time(view) for name, view in views(service).items()})
-    print(f"{'CPU ms, median':24}{lists:>12,}{10 * lists:>12,}   ratio")
-    for name, (few, many) in ((name, [each[name] for each in timings]) for name in timings[0]):
-        print(f"{name:24}{1000 * few:12.1f}{1000 * many:12.1f}{many / few:8.2f}")
+            log_lists(service, lists, np.random.default_rng(0))
+            yield service
 
 
 def views(service: Service) -> dict[str, Callable[[], object]]:
@@ -74,12 +81,9 @@ def views(service: Service) -> dict[str, Callable[[], object]]:
 
 def cpu_time(view: Callable[[], object]) -> float:
     """Of this thread, in which SQLite runs too."""
-    durations = []
-    for _ in range(REPEATS):
-        started = time.thread_time()
-        view()
-        durations.append(time.thread_time() - started)
-    return median(durations)
+    started = time.thread_time()
+    view()
+    return time.thread_time() - started
 
 
 def fill_rollups(service: Service) -> None:

@@ -9,7 +9,7 @@ from app.routes.users import get_user
 from app.service.service import Service
 from truetaste.feedback import RATING, UNTIMED, Reason
 from truetaste.model.ranking import Query
-from truetaste.store import histories, inspection, users
+from truetaste.store import event_types, histories, users
 
 ROWS_SHOWN = 500
 LIST_LENGTH = 10
@@ -20,7 +20,7 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     with service.database.read() as connection:
         keys = [found.key for found in users.by_id(connection, [user_id])]
         history = histories.of_users(connection, keys)
-        event_names = inspection.event_names(connection)
+        event_names = {kind: name for name, kind in event_types.kinds(connection).items()}
     service.mirror.sync_catalogue()
     _, model, available = service.mirror.snapshot
     query = Query(LIST_LENGTH, objective, explore=False)

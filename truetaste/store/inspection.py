@@ -61,10 +61,6 @@ def open_incidents(connection: Connection) -> int:
     return connection.execute(select(func.count()).where(unjudged)).scalar_one()
 
 
-def event_names(connection: Connection) -> dict[int, str]:
-    return {row.kind: row.name for row in connection.execute(select(tables.event_types))}
-
-
 def latest_lists(connection: Connection, most: int) -> list[Logged]:
     """Newest first."""
     ids = tables.served_lists.c.id
