@@ -27,7 +27,7 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     (ours,) = preview(service, model, available, [user_id], query)
     (theirs,) = preview(service, model.undefended, available, [user_id], query)
     describe, causes = service.recommender.describe, service.recommender.explain
-    explained = zip(describe(ours), causes(model, user_id, ours.items), strict=True)
+    explained = zip(describe(ours), causes(model, user_id, ours.items, objective), strict=True)
     newest = history[["item", "kind", "value", "time", "reason"]][-ROWS_SHOWN:].tolist()
     return user.model_dump(exclude={"preference_vector"}) | {
         "scale": [model.scale.low, model.scale.high],

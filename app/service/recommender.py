@@ -103,7 +103,9 @@ class Recommender:
             )
         ]
 
-    def explain(self, model: Model, user_id: str, keys: list[int]) -> list[list[dict[str, Any]]]:
+    def explain(
+        self, model: Model, user_id: str, keys: list[int], objective: str
+    ) -> list[list[dict[str, Any]]]:
         """For each item, the user's own feedback that does most to put it in their list."""
         with self._database.read() as connection:
             known = users.by_id(connection, [user_id])
@@ -123,7 +125,7 @@ class Recommender:
                 }
                 for row, contribution in causes
             ]
-            for causes in explain(model, history, keys)
+            for causes in explain(model, history, keys, objective=objective)
         ]
 
     def _answer(
@@ -139,7 +141,7 @@ class Recommender:
             items, cursor, candidates = self.describe(page), None, None
             if ask.explain:
                 with suppress(Unavailable):
-                    causes = self.explain(model, ask.user_id, page.items)
+                    causes = self.explain(model, ask.user_id, page.items, ask.objective)
                     for item, because in zip(items, causes, strict=True):
                         item["because"] = because
             if query.candidates is not None:
