@@ -34,6 +34,15 @@ def test_a_new_release_rated_like_the_best_item_is_left_alone():
     assert_left_alone(*add_hit(SITE, ITEMS, 200, np.random.default_rng(0), rated_like=best))
 
 
+@pytest.mark.parametrize("earlier", [0, 12])
+def test_a_rush_on_an_item_that_divides_people_is_left_alone(earlier):
+    times = TODAY + np.r_[-YEAR * np.arange(earlier, 0, -1) / 13, np.arange(240)]
+    stars = np.random.default_rng(0).permuted(np.tile([5, 5, 3, 2.5], (63, 1)), axis=1).ravel()
+    rows = make_feedback(np.arange(len(times)), ITEMS, stars[: len(times)], times)
+    feedback = in_history_order(np.concatenate([SITE, rows]))
+    assert_left_alone(feedback, feedback["item"] == ITEMS)
+
+
 @pytest.mark.parametrize("stars", [(1, 1.5, 2), (4, 4.5, 5)])
 def test_a_plain_flop_or_gem_is_left_alone(stars):
     rows = make_feedback(np.arange(60), ITEMS, np.resize(stars, 60), TODAY + np.arange(60))

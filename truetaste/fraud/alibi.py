@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.crowds import Crowd
+from truetaste.fraud.crowds import BRIEF, Crowd
 from truetaste.fraud.ledger import Ledger, Rows
 
 MOST_WITNESSES = 48
@@ -18,9 +18,6 @@ MOST_EXPLAINED = 18.0
 FEWEST_WITNESSES = 8
 CHANCE, CONVINCING = 0.1, 0.3
 """The shares of a crowd's departure that taste explains by chance, and that clear it wholly."""
-
-BRIEF = 0.015
-"""A rush that is over within this share of the history's span is no slow turn of fashion."""
 
 
 class Alibis:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from truetaste.feedback import UNTIMED
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.clustering import SMALLEST_CROWD, group_by_item
 from truetaste.fraud.expectation import Belief, surprise
@@ -20,6 +22,9 @@ UNSEARCHED = 3.5
 
 WHOLE_ITEM = -1
 """In place of an axis, for the crowd of all an item's votes."""
+
+BRIEF = 0.015
+"""Votes that come within this share of the history's span are a rush."""
 
 MOST_WAVES = 8
 
@@ -50,11 +55,14 @@ def find_crowds(ledger: Ledger, axes: Sequence[Axis], rows: Rows) -> list[Crowd]
         weigh_stretches(poll, axis, index, order)
         for index, (axis, order) in enumerate(zip(axes, orders, strict=True))
     ]
-    candidates = np.concatenate([_whole_items(poll), *by_axis])
+    whole = _whole_items(poll)
+    timed = bool(axes) and axes[0].name == "time"
+    if timed:
+        whole = whole[~_rushed(ledger, poll, orders[0], whole["item"])]
     # The last order is that of WHOLE_ITEM.
     orders.append(group_by_item(rows, poll.slot, poll.first_vote))
-    chosen = _best(candidates)
-    if poll.tests[0].belief is None and axes and axes[0].name == "time":
+    chosen = _best(np.concatenate([whole, *by_axis]))
+    if timed and poll.tests[0].belief is None:
         # A surge of clicks proves nothing alone, but it must be there to be linked with others.
         chosen = np.concatenate([chosen, _best(by_axis[0])])
     crowds = []
@@ -87,6 +95,14 @@ def _whole_items(poll: Poll) -> Candidates:
             whole["tightness"] = UNSEARCHED
             found.append(_as_whole_items(poll, test, whole))
     return np.concatenate(found)
+
+
+def _rushed(ledger: Ledger, poll: Poll, by_time: Rows, items: NDArray) -> NDArray[np.bool_]:
+    """Items that had most of their votes in one rush, which the time axis judges more kindly."""
+    tail = poll.counts[items] // 8
+    start = ledger.time[by_time[poll.first_vote[items] + tail]]
+    end = ledger.time[by_time[poll.first_vote[items + 1] - 1 - tail]]
+    return (start != UNTIMED) & (end > start) & (end - start < BRIEF * ledger.span)
 
 
 def _as_whole_items(poll: Poll, test: Extreme, crowds: Candidates) -> Candidates:

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.fraud.axes import Axis
-from truetaste.fraud.clustering import STRETCH, find_stretches
-from truetaste.fraud.expectation import Belief, surprise
+from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches
+from truetaste.fraud.expectation import OPEN_MIND, Belief, surprise
 from truetaste.fraud.ledger import Rows
 from truetaste.fraud.polls import Extreme, Poll
 
@@ -23,6 +23,9 @@ MOST_TIGHTNESS = 7.0
 
 PLAIN_EXCESS = 2.0
 """Honest crowds often reach this excess."""
+
+ODD_SHAPE = 3.0
+"""The evidence that it takes to believe an item's own record over the site's shapes."""
 
 DRIFT = 25.0
 """The most votes that an item's other voters are worth in predicting an honest crowd's."""
@@ -75,6 +78,10 @@ def weigh_stretches(poll: Poll, axis: Axis, index: int, order: Rows) -> Candidat
             found.append(crowds)
     crowds = np.concatenate(found)
     crowds["tightness"] = _tightness(poll, crowds)
+    if axis.name in ("time", "birth") and priors[0]:
+        # That nearly all of an item's ratings came at once says only that it is new.
+        launch = poll.counts[crowds["item"]] - (crowds["stop"] - crowds["start"]) < SMALLEST_CROWD
+        crowds["tightness"][launch] = 0
     return crowds[crowds["excess"] + crowds["tightness"] > SUSPICION]
 
 
@@ -92,6 +99,11 @@ def _weigh_ratings(poll: Poll, prior: Belief, elsewhere: NDArray, crowds: Candid
     moderate_elsewhere = poll.counts[items] - votes - elsewhere
     belief = Belief(prior.extreme[items] + elsewhere, prior.moderate[items] + moderate_elsewhere)
     crowds["excess"] = surprise(belief.loosened(DRIFT), crowds["extreme"], votes)
+    # An item may have an odd shape. If its other votes have it too, the crowd is nothing new.
+    odd = np.flatnonzero((crowds["excess"] > ODD_SHAPE) & (crowds["extreme"] < poll.counts[items]))
+    record = Belief(elsewhere[odd] + OPEN_MIND, moderate_elsewhere[odd] + OPEN_MIND)
+    against_record = surprise(record.loosened(DRIFT), crowds["extreme"][odd], votes[odd])
+    crowds["excess"][odd] = np.minimum(crowds["excess"][odd], against_record + ODD_SHAPE)
     crowds["honest"] = (votes - crowds["extreme"]) * belief.extreme / belief.moderate
 
 
