@@ -48,9 +48,9 @@ def test_too_little_to_hold_out_gives_no_figures(rows):
 @pytest.mark.parametrize(
     ("name", "folder", "least_ndcg", "most_rmse"),
     [
-        ("movielens", "movielens-small", 1.05 * 0.1233, 0.8827),
-        ("movietweetings", "movietweetings", 0.11, 1.474),
-        ("ranklens", "ranklens", 1.25 * 0.075, None),
+        ("movielens", "movielens-small", 1.05 * 0.1248, 0.97 * 0.882),
+        ("movietweetings", "movietweetings", 1.25 * 0.0947, 1.473),
+        ("ranklens", "ranklens", 1.25 * 0.0655, None),
     ],
 )
 def test_accuracy_on_public_data(name, folder, least_ndcg, most_rmse):

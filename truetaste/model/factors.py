@@ -24,7 +24,8 @@ FEWEST_FACTORS, MOST_FACTORS = 12, 22
 RATINGS_A_PARAMETER = 4
 """Past the fewest, factors are added only while each parameter has this many ratings."""
 
-ROUNDS = 8
+ROUNDS, ROUNDS_WHEN_LARGE, LARGE = 8, 5, 3_000_000
+"""With this many ratings the spectral start is already close."""
 
 DOUBT = 0.8
 """The share of the other side's variance allowed for. All of it would prune weak, real factors."""
@@ -154,7 +155,8 @@ def factorise(
         normal = np.exp(last.squared_residuals * (-0.5 / last.user_noise).take(ratings.users))
         return influence * (1 - flat / (normal + flat + 1e-30))
 
-    return alternate(fit, weigh, influence, start, max_rounds=ROUNDS, settled=lambda _: False).model
+    rounds = ROUNDS if len(influence) < LARGE else ROUNDS_WHEN_LARGE
+    return alternate(fit, weigh, influence, start, max_rounds=rounds, settled=lambda _: False).model
 
 
 def believing_all(ratings: Ratings, fit: Fit) -> Fit:

@@ -83,25 +83,31 @@ def wish(
     table: Matrix, interest: Interest, tastes: Matrix, recents: Recents, blend: NDArray[np.bool_]
 ) -> Wishes:
     """Fold each user's rows into their two vectors."""
-    mix = interest.mix
+    mix, sources = interest.mix, interest.sources
     weights, popularity = weigh_rows(recents, mix.recency, len(table))
     linear = np.ones((len(tastes), table.shape[1]), np.float32)
     audience = np.zeros((len(tastes), interest.targets.shape[1]), np.float32)
+    facts = np.empty(len(mix.likeness), np.float32)
     for user in range(len(tastes)):
-        for axis in range(tastes.shape[1]):
-            linear[user, axis] = tastes[user, axis]
-        audience[user, -1] = blend[user] * popularity[user] * mix.popularity
+        facts.fill(0)
+        total = 0.0
         for row in range(recents.starts[user], recents.starts[user + 1]):
             weights[row] *= blend[user]
-            if weights[row]:
-                source, facts = interest.sources[recents.items[row]], table[recents.items[row], 1:]
-                weight = weights[row]
-                for axis in range(len(source)):
-                    audience[user, axis] += weight * source[axis] * mix.shared_audience[axis]
-                weight *= np.float32(mix.unit)
-                for axis in range(len(mix.likeness)):
-                    unusual = facts[axis] - mix.usual_facts[axis]
-                    linear[user, 1 + axis] += weight * mix.likeness[axis] * unusual
+            item, weight = recents.items[row], weights[row]
+            if weight:
+                total += weight
+                for axis in range(sources.shape[1]):
+                    audience[user, axis] += weight * sources[item, axis]
+                for axis in range(len(facts)):
+                    facts[axis] += weight * table[item, 1 + axis]
+        for axis in range(sources.shape[1]):
+            audience[user, axis] *= mix.shared_audience[axis]
+        audience[user, -1] = blend[user] * popularity[user] * mix.popularity
+        for axis in range(tastes.shape[1]):
+            linear[user, axis] = tastes[user, axis]
+        for axis in range(len(facts)):
+            unusual = facts[axis] - total * mix.usual_facts[axis]
+            linear[user, 1 + axis] += mix.unit * mix.likeness[axis] * unusual
     return Wishes(linear, audience, weights)
 
 
