@@ -47,11 +47,14 @@ def main() -> None:
     model, _ = train(data.feedback, data.items)
     rows = data.feedback[np.argsort(data.feedback["time"], kind="stable")]
     columns = rows[["value", "user", "item"]].tolist()
-    # The peer's lines are formatted beforehand, and hold only two features: its quickest case.
+    # The peer's lines are formatted beforehand. Two ids are its quickest case, but not personal.
     lines = [f"{value} |user {user} |item {item}" for value, user, item in columns]
+    features = [" ".join(f"{i}:{x:.4f}" for i, x in enumerate(v)) for v in model.liking.vectors]
+    personal = [f"{value} |u{user} {features[item]}" for value, user, item in columns]
     batches = np.split(rows, np.arange(BATCH, len(rows), BATCH))
     jobs = {
-        "Vowpal Wabbit, plain learn": partial(learn_with_vowpal_wabbit, lines),
+        "Vowpal Wabbit, same vectors": partial(learn_with_vowpal_wabbit, personal),
+        "Vowpal Wabbit, two ids": partial(learn_with_vowpal_wabbit, lines),
         f"TrueTaste, batches of {BATCH}": partial(learn, model, batches),
         "  with profiles and labels": partial(learn, model, batches, publish=True),
         "TrueTaste, a row a call": partial(learn, model, np.split(rows, len(rows))),

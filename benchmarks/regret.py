@@ -76,7 +76,7 @@ def linear(options: argparse.Namespace) -> None:
 
 
 def flipped_start(options: argparse.Namespace) -> None:
-    print_row("flipped rounds", [PRODUCT, "published CW-OFUL"])
+    print_row("flipped rounds", [PRODUCT, "CW-OFUL paper"])
     with (DATA / "regression" / "cw-oful-regret.csv").open() as file:
         for row in csv.DictReader(file):
             share = int(row["flipped_rounds"]) / FlippedStartWorld.rounds

@@ -47,7 +47,8 @@ def test_under_the_five_attacks_it_is_below_its_peers():
 
 
 def test_a_whole_population_under_attack_does_no_worse_than_its_best_peer():
-    regret = partial(final, compare_linear(WORLD, ["flip"], PEERS, together=WORLD.people))
+    longer = replace(WORLD, rounds=560)  # past the refit at 13,824 ratings
+    regret = partial(final, compare_linear(longer, ["flip"], PEERS, together=WORLD.people))
     assert regret("TrueTaste", "flip") < regret("WoLF", "flip")
 
 

@@ -133,6 +133,13 @@ def test_an_owner_who_comes_back_after_a_long_hijack_wins_at_once():
     assert (learner.labels(USER)[105:265] == Reason.HIJACK).all()
 
 
+def test_an_honest_majority_overturns_flips_that_got_in_first():
+    rows = scores(400)
+    share = np.where(np.arange(len(rows)) < 40, 0.75, 0.38)
+    rows["value"][np.random.default_rng(5).random(len(rows)) < share] *= -1
+    assert error(learnt(rows)) < 0.06
+
+
 def test_fake_first_ratings_are_outgrown():
     assert error(learnt(one_after_another((30, OTHER_TASTE), (60, TASTE)))) < 0.1
 

@@ -71,7 +71,7 @@ def test_after_100_000_updates_it_equals_a_batch_solve_on_the_same_active_set(me
 
     fit, problem, places = learner.fit(USER)
     assert len(places) == WINDOW
-    assert 0 < (problem.precisions == 0).sum() < 0.3 * WINDOW
+    assert 0.02 < np.mean(problem.precisions < 0.2 * np.median(problem.precisions)) < 0.3
     assert_same(fit, batch_solve(problem))
 
 

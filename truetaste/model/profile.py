@@ -117,7 +117,7 @@ def _pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> tuple[
         if revisions[user] >= 0:
             items, rows = _up_to(revisions[user], items, rows)
         header = out[:HEADER_BYTES].view(HEADER)[0]
-        header.noise = ledger.tastes[slot].noise
+        header.noise = ledger.tastes[slot].noise if ledger.tastes[slot].held else 0.0
         first_coded = _summarise(header, items, rows, trust[user])
         at = HEADER_BYTES + _write_taste(
             out[HEADER_BYTES:], header, ledger.coefs[slot], ledger.covariances[slot]
@@ -236,7 +236,7 @@ def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, nois
             if sizes[user] != at + entries * (width + 1) - uncoded or pairs >= dimensions:
                 raise ValueError("the profile was made with another model version")
             known[user] = header.coded > 0
-            if header.noise > 0:  # an unknown user has no taste
+            if header.noise > 0:  # without a rating to learn from, the model's prior stands
                 noises[user] = header.noise
                 _read_taste(data[HEADER_BYTES:], header, tastes[user], covariances[user])
             for row in range(entries):

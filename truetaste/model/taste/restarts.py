@@ -28,10 +28,10 @@ ALL_ROWS, REJECTED_ROWS, NEWER_HALF, OPEN_RUN = range(4)
 @routine
 def restart(reading: Reading, score: float, window: Window, terms: Terms) -> Reading:
     """The best of the standing reading and those from all, the rejected and the newer rows."""
-    best, score = reading, score + RESTART_MARGIN
+    best, score = reading, score - _excess(reading) + RESTART_MARGIN
     for start in (ALL_ROWS, REJECTED_ROWS, NEWER_HALF):
         rival = _start_from(start, reading, window, terms)
-        rival_score = settle(rival, window, terms)
+        rival_score = settle(rival, window, terms) - _excess(rival)
         if rival_score > score:
             best, score = rival, rival_score
     return best
@@ -70,6 +70,18 @@ def open_run(runs: Floats) -> int:
     while length < len(runs) and runs[len(runs) - 1 - length] > 0.5:
         length += 1
     return length
+
+
+@step
+def _excess(reading: Reading) -> int:
+    """By how many the doubted ratings outnumber the rest.
+
+    A taste and its mirror image explain flipped ratings equally well. Honesty is the majority.
+    """
+    lead = 0
+    for weight in reading.weights:
+        lead += 1 if weight < 0.5 else -1
+    return max(lead, 0)
 
 
 @step
