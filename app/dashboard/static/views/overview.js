@@ -63,9 +63,7 @@ function headlines({ status, series, now, open_incidents }) {
     stat(
       ["Regret avoided ", badge("estimate", "neutral")],
       theirs ? amount(theirs - ours) : NONE,
-      theirs > ours
-        ? `${percent(1 - ours / theirs, 0)} less than undefended`
-        : "against the undefended model",
+      "rating points, against the undefended model",
       theirs > ours ? "defended" : "",
     ),
     stat("Ratings distrusted", percent(distrustedShares(series)[reading]), [

@@ -11,7 +11,7 @@ const MODELS = [
   ["Undefended", "undefended_regret", "undefended"],
 ];
 /** Incidents closer than about this share one mark, so that labels never overlap. */
-const MARK_SPACING_PX = 48;
+const MARK_SPACING_PX = 72;
 const NAMED_IN_A_MARK = 5;
 /** The axis reaches this share of the rating scale a list, so that noise looks like no climb. */
 const LEAST_HEIGHT = 0.01;
@@ -60,7 +60,11 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
     traces: [...traces, markTrace(marks)],
     x: { ...TIME_AXIS, range: [date(first), date(last)] },
     y: { range: [0, Math.max(1.08 * highest, LEAST_HEIGHT * (scale[1] - scale[0]) * judged)] },
-    layout: { shapes: marks.map((mark) => markLine(mark, mark.time < last - spacing)) },
+    layout: {
+      shapes: marks.map(markLine),
+      annotations: marks.map(markLabel),
+      margin: { t: 22, r: 24, b: 26, l: 4 },
+    },
   };
   const totals = MODELS.map(([name, metric]) => `${name} ${amount(sum(series[metric]))}`);
   return card(
@@ -117,25 +121,19 @@ function markTrace(marks) {
   };
 }
 
-function markLine({ time, incidents }, hasRoom) {
-  const kinds = [...new Set(incidents.map((incident) => incident.kind))].join("<br>");
+function markLine({ time }) {
+  const place = { x0: date(time), x1: date(time), yref: "paper", y0: 0, y1: 1 };
   return {
     type: "line",
     layer: "below",
-    x0: date(time),
-    x1: date(time),
-    yref: "paper",
-    y0: 0,
-    y1: 1,
+    ...place,
     line: { color: colour("danger", 0.3), width: 1 },
-    label: {
-      text: hasRoom ? kinds : "",
-      textposition: "end",
-      xanchor: "left",
-      yanchor: "top",
-      textangle: 0,
-      padding: 4,
-      font: { color: colour("danger") },
-    },
   };
+}
+
+/** Above the plot, where no curve can cross it. */
+function markLabel({ time, incidents: [first, ...others] }) {
+  const text = others.length ? `${first.kind} +${others.length}` : first.kind;
+  const place = { x: date(time), y: 1, yref: "paper", yanchor: "bottom" };
+  return { text, ...place, showarrow: false, font: { color: colour("danger") } };
 }
