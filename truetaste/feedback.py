@@ -67,6 +67,10 @@ def make_feedback(
     return rows
 
 
+def history_order(rows: Feedback) -> NDArray[np.intp]:
+    """By user, then event time, then arrival."""
+    return np.lexsort((rows["revision"], rows["time"], rows["user"]))
+
+
 def in_history_order(rows: Feedback) -> Feedback:
-    """Sort by user, then event time, then arrival."""
-    return rows.take(np.lexsort((rows["revision"], rows["time"], rows["user"])))
+    return rows.take(history_order(rows))

@@ -42,9 +42,7 @@ def judge_lists(
                 cases[list_id] = ServedList(
                     key, detail.revision, query, detail.items, detail.greedy, before.shadow
                 )
-        rows = histories.of_users(
-            connection, {case.user for case in cases.values()}, "first_revision"
-        )
+        rows = histories.for_looking_back(connection, {case.user for case in cases.values()})
     if cases:
         judgements = judge(model, rows, list(cases.values()), available)
         for list_id, judgement in zip(cases, judgements, strict=True):

@@ -62,12 +62,13 @@ def _figures(sums: dict[str, float]) -> dict:
 def _of_user(service: Service, user_id: str, since: float) -> Series:
     with service.database.read() as connection:
         count, lists = served_lists.of_user(connection, user_id, since, LISTS_JUDGED_PER_USER)
+        earlier = served_lists.outcomes(connection, [logged.id for logged in lists])
     if not lists:
         return Series(1, {})
     width = math.ceil((time_of(lists[-1].id) - time_of(lists[0].id) + 1) / MAX_POINTS)
     weight = count / len(lists)
     points: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    outcomes = judge_lists(service.database, service.mirror, lists, {})
+    outcomes = judge_lists(service.database, service.mirror, lists, earlier)
     for logged, outcome in zip(lists, outcomes, strict=True):
         point = points[int(time_of(logged.id)) // width * width]
         point["lists"] += weight

@@ -1,12 +1,12 @@
 """Reading feedback as arrays for the model, and writing back the learner's labels."""
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, func, select, text
 
-from truetaste.feedback import FEEDBACK, RATING, Feedback, in_history_order
+from truetaste.feedback import FEEDBACK, RATING, Feedback, history_order, in_history_order
 from truetaste.store import users
 from truetaste.store.bulk import Bulk
 from truetaste.store.tables import feedback
@@ -14,16 +14,16 @@ from truetaste.store.tables import feedback
 ROWS_PER_READ = 20_000
 """Parsing more at once would hold the interpreter lock long enough to delay requests."""
 
-_FIELDS = ("user", "revision", "time", "value", "item", "kind", "served", "reason")
-_HISTORIES = {
-    revision: Bulk(
+_COLUMNS = ("user_key", "revision", "time", "value", "item_key", "kind", "served", "reason")
+_HISTORIES, _WITH_FIRST_REVISIONS = (
+    Bulk(
         """SELECT feedback.*, CAST(recommendation_id IS NOT NULL AS integer) AS served
         FROM given CROSS JOIN feedback WHERE user_key = given.key AND value IS NOT NULL""",
         {"key": "bigint"},
-        returns=("user_key", revision, "time", "value", "item_key", "kind", "served", "reason"),
+        returns,
     )
-    for revision in ("revision", "first_revision")
-}
+    for returns in (_COLUMNS, (*_COLUMNS, "first_revision"))
+)
 # A row that is newer than the learner's view, or locked, is being replaced: its label is moot.
 # Never waiting for a lock also keeps the learner out of any deadlock with writers.
 _LABEL = Bulk(
@@ -43,18 +43,17 @@ _LABEL = Bulk(
 )
 
 
-def of_users(
-    connection: Connection,
-    keys: Collection[int],
-    revision: Literal["revision", "first_revision"] = "revision",
-) -> Feedback:
-    """`revision` chooses whether a rewritten row carries its latest revision or its first."""
-    columns = _HISTORIES[revision].fetch(connection, sorted(keys))
-    rows = np.empty(len(columns[0]), FEEDBACK)
-    for field, column in zip(_FIELDS, columns, strict=True):
-        rows[field] = column
-    rows["time"] /= 1e6
-    return in_history_order(rows)
+def of_users(connection: Connection, keys: Collection[int]) -> Feedback:
+    return in_history_order(_rows(_HISTORIES.fetch(connection, sorted(keys))))
+
+
+def for_looking_back(connection: Connection, keys: Collection[int]) -> Feedback:
+    """The same, but a rewritten row carries the revision at which its pair was first rated."""
+    *columns, first_revisions = _WITH_FIRST_REVISIONS.fetch(connection, sorted(keys))
+    rows = _rows(columns)
+    order = history_order(rows)
+    rows["revision"] = first_revisions
+    return rows[order]
 
 
 def everything(connection: Connection) -> Feedback:
@@ -74,3 +73,11 @@ def label(connection: Connection, rows: Feedback, learnt: Mapping[int, int]) -> 
 def count_distrusted(connection: Connection) -> int:
     distrusted = (text("reason <> 0"), feedback.c.kind == RATING)
     return connection.execute(select(func.count()).where(*distrusted)).scalar_one()
+
+
+def _rows(columns: list[list[Any]]) -> Feedback:
+    rows = np.empty(len(columns[0]), FEEDBACK)
+    for field, column in zip(FEEDBACK.names or (), columns, strict=True):
+        rows[field] = column
+    rows["time"] /= 1e6
+    return rows

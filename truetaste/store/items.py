@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from truetaste.errors import InvalidInput, Problem
 from truetaste.feedback import ItemFacts
@@ -151,7 +151,7 @@ def _check_vector_lengths(connection: Connection, changes: Sequence[ItemChange])
 
 
 def _rows_by_id(connection: Connection, ids: list[str]) -> dict[str, dict[str, Any]]:
-    found = {}
+    found: dict[str, dict[str, Any]] = {}
     for start in range(0, len(ids), ROWS_PER_STATEMENT):
         query = select(items).where(items.c.id.in_(ids[start : start + ROWS_PER_STATEMENT]))
         found |= {row.id: row._asdict() for row in connection.execute(query)}
@@ -167,7 +167,7 @@ def _encode(change: ItemChange) -> dict[str, Any]:
     return fields
 
 
-def _decode(row: Row[Any]) -> Item:
+def _decode(row: Sequence[Any]) -> Item:
     key, item_id, title, tags, vector, hidden, deleted, revision = row
     facts = ItemFacts(title, tuple(orjson.loads(tags)), vector and np.frombuffer(vector, "<f4"))
     return Item(key, item_id, facts, hidden, deleted, revision)

@@ -104,7 +104,7 @@ class Recorder:
         pairs = [
             (
                 user_keys[entry["user_id"]],
-                found[item] if (item := entry["item_id"]) in found else self._item_keys[item],
+                found[name] if (name := entry["item_id"]) in found else self._item_keys[name],
                 self._kinds[entry["type"]] if "type" in entry else RATING,
             )
             for entry in entries

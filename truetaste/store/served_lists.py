@@ -77,6 +77,11 @@ _IDS_OF_USER = Bulk(
     {"user_id": "text", "first": "text"},
     returns=("id",),
 )
+_OUTCOMES = Bulk(
+    "SELECT judgements.* FROM given CROSS JOIN judgements WHERE judgements.id = given.id",
+    {"id": "text"},
+    returns=("id", "outcome"),
+)
 _RETIRE = Bulk("DELETE FROM judgements WHERE id IN (SELECT id FROM given)", {"id": "text"})
 
 
@@ -111,6 +116,11 @@ def due(connection: Connection, now: float, most: int) -> list[Due]:
         Due(each, float(weight), Outcome(*orjson.loads(outcome)), logged.get(each))
         for each, weight, outcome in zip(ids, weights, outcomes, strict=True)
     ]
+
+
+def outcomes(connection: Connection, ids: Sequence[str]) -> dict[str, Outcome]:
+    found = zip(*_OUTCOMES.fetch(connection, ids), strict=True)
+    return {each: Outcome(*orjson.loads(outcome)) for each, outcome in found}
 
 
 def retire(connection: Connection, ids: Sequence[str]) -> None:

@@ -24,7 +24,7 @@ class Cast:
     def __init__(self, ratings: Feedback, facts: list[ItemFacts], most: int, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
         users, counts = np.unique(ratings["user"], return_counts=True)
-        people = min(most, np.count_nonzero(counts >= FEWEST_RATED) // 4)
+        people = min(most, int(np.count_nonzero(counts >= FEWEST_RATED)) // 4)
         each = min(MOST_RATED, np.sort(counts)[-2 * people])
         players = rng.choice(users[counts >= each], people, replace=False)
         self.facts, self.history = facts, ratings[~np.isin(ratings["user"], players)]
@@ -46,8 +46,8 @@ class ReplayedWorld:
         self.people, self.rounds = len(values), round(SHOWN_SHARE * values.shape[1])
         self._game = MatrixWorld(values, values, cast.scale, attack, self.rounds)
         self.facts, self.history, liking = cast.facts, cast.history, cast.liking
-        self.vectors: Floats = liking.vectors * np.sqrt(liking.prior_variance)
-        self.offsets: Floats = liking.offsets + liking.vectors @ liking.prior_mean
+        self.vectors: Floats = liking.vectors.astype(float) * np.sqrt(liking.prior_variance)
+        self.offsets: Floats = liking.vectors.astype(float) @ liking.prior_mean + liking.offsets
 
     def offer(self, now: int, shown: Items) -> Items:
         return np.take_along_axis(self._items, self._game.offer(now, self._columns(shown)), axis=1)
