@@ -47,7 +47,7 @@ def test_under_the_five_attacks_it_is_below_its_peers():
 
 
 def test_a_whole_population_under_attack_does_no_worse_than_its_best_peer():
-    longer = replace(WORLD, rounds=560)  # past the refit at 13,824 ratings
+    longer = replace(WORLD, rounds=560)  # long enough for the item factors to overfit
     regret = partial(final, compare_linear(longer, ["flip"], PEERS, together=WORLD.people))
     assert regret("TrueTaste", "flip") < regret("WoLF", "flip")
 
