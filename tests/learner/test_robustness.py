@@ -134,9 +134,10 @@ def test_an_owner_who_comes_back_after_a_long_hijack_wins_at_once():
 
 
 def test_an_honest_majority_overturns_flips_that_got_in_first():
-    rows = scores(400)
-    share = np.where(np.arange(len(rows)) < 40, 0.75, 0.38)
+    rows = scores(800)
+    share = np.where(np.arange(len(rows)) < 40, 0.75, 0.35)
     rows["value"][np.random.default_rng(5).random(len(rows)) < share] *= -1
+    assert error(learnt(rows[:100])) > 1
     assert error(learnt(rows)) < 0.06
 
 
