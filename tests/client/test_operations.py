@@ -153,4 +153,4 @@ def test_the_manuals_example_runs(embedded_api, capsys):
     example = page.split("```python")[1].split("```")[0]
     exec(example.replace("http://127.0.0.1:8000", str(embedded_api.base_url)))
     assert capsys.readouterr().out.startswith("Assam ")
-    assert stored(embedded_api) == {("ann", "sencha"): 5, ("ann", "assam"): 4}
+    assert stored(embedded_api) == {("42", "sencha"): 5, ("42", "assam"): 4}

@@ -18,6 +18,8 @@ WEAKEST_FACTOR = 2e-3
 NOVELTY_WITH_VECTORS = 0.1
 """A caller's vectors are expected to say most of what there is to say about an item."""
 
+FEW_RATERS = 15
+
 
 def fit_liking(
     rows: Feedback,
@@ -67,7 +69,10 @@ def fit_liking(
         )
 
     liking = in_own_units(fit)
-    explained = liking.newcomer_variance < max(0.1 * spread**2, 0.3 * liking.noise)
+    # With few raters an item, factors that seem to explain more are fitting the corruption.
+    raters = np.bincount(trusted["item"])[trusted["item"]].mean()
+    negligible = max(0.1 * spread**2, 0.3 * liking.noise)
+    explained = raters < FEW_RATERS or liking.newcomer_variance < negligible
     if description.vectors.size and not scale.step and explained:
         liking = _of_measured_rewards(liking, known, columns, scale)
         return liking, liking
