@@ -25,6 +25,8 @@ CACHE_BYTES = 512 * 2**20
 LOST_AFTER = 1.0
 """Seconds after which a message still in the outbox is taken from there."""
 CHECK_EVERY = 0.5
+BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
+"""After a step of so many rows, a pause lets the next one share its fixed cost among more."""
 ROWS_PER_SWEEP = 20_000
 ROWS_PER_SOLVE = 5_000
 """Users are solved again in pages this small, so that new ratings hardly wait behind them."""
@@ -42,17 +44,18 @@ class LearnerWorker:
         self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
         self._taken_over_at = self._check_at = 0.0
 
-    def step(self) -> None:
-        """Learn one batch, then solve one page of users if a refit or a takeover asks it."""
+    def step(self) -> float:
+        """Learn a batch, and solve a page of users if any wait; returns the seconds to rest."""
         try:
             self._follow_leases_and_model()
             messages = self._lost_messages() or self._live.receive(
                 self._held, timeout=0 if self._unsolved else 0.1
             )
-            if messages:
-                self._learn(sorted(messages))
+            learnt = self._learn(sorted(messages)) if messages else 0
             if self._unsolved:
                 self._solve_next_page()
+                return 0.0
+            return GATHERING_SECONDS if learnt in BUSY_TRICKLE else 0.0
         except Exception:
             # The cache may be ahead of what was published, so start as a successor would.
             self._held, self._stamp = {}, None
@@ -89,7 +92,7 @@ class LearnerWorker:
             self._check_at = now + CHECK_EVERY
         return lost
 
-    def _learn(self, messages: Sequence[Message]) -> None:
+    def _learn(self, messages: Sequence[Message]) -> int:
         rows, reload = _contents(messages)
         # The items that these rows name, and their facts, were committed before the rows.
         self._mirror.sync_catalogue()
@@ -116,6 +119,7 @@ class LearnerWorker:
         lifetimes = {key: self._idle_seconds for key in touched if key in tastes.ids}
         held = self._publish(tastes, lifetimes, removed)
         self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
+        return len(rows)
 
     def _solve_next_page(self) -> None:
         partition, after = next(iter(self._unsolved.items()))

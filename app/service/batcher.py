@@ -13,10 +13,15 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MAX_WAITING_BATCHES = 200
+GATHERING_TURNS = 4
+"""Turns of the event loop between batches, in which the last one's callers may ask again.
+
+Starting at once would split them into two halves that fight for the interpreter lock.
+"""
 
 
 class Batcher(Generic[Job, Result]):
-    """Runs one batch at a time. What arrives meanwhile forms the next, so nothing waits idle."""
+    """Runs one batch at a time. What arrives meanwhile forms the next; there is no timer."""
 
     def __init__(self, work: Callable[[list[Job]], Sequence[Result]], batch_size: int) -> None:
         self._work, self._batch_size = work, batch_size
@@ -51,9 +56,6 @@ class Batcher(Generic[Job, Result]):
     def _finish(
         self, futures: list[asyncio.Future[Result]], batch: asyncio.Future[Sequence[Result]]
     ) -> None:
-        self._busy = bool(self._waiting)
-        if self._busy:
-            self._start(batch.get_loop())
         error = batch.exception()
         for position, future in enumerate(futures):
             if future.cancelled():
@@ -62,3 +64,12 @@ class Batcher(Generic[Job, Result]):
                 future.set_exception(error)
             else:
                 future.set_result(batch.result()[position])
+        self._gather(batch.get_loop(), GATHERING_TURNS)
+
+    def _gather(self, loop: asyncio.AbstractEventLoop, turns: int) -> None:
+        if turns and self._waiting_size < self._batch_size:
+            loop.call_soon(self._gather, loop, turns - 1)
+        elif self._waiting:
+            self._start(loop)
+        else:
+            self._busy = False

@@ -1,6 +1,7 @@
 """One function for each measurement. Each returns its figures by name."""
 
 import sqlite3
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,6 +11,7 @@ import orjson
 import psutil
 
 from benchmarks.service import load
+from tests.deployment import Deployment
 
 BATCH, BATCHES, SENDERS = 1_000, 200, 4
 
@@ -80,6 +82,7 @@ def stalls(bench):
         with bench.half_load() as result:
             work()
             figures[f"{name} p99 ms"] = result(stop=True).p99_ms
+    bench.until_learnt()
     return figures
 
 
@@ -103,6 +106,19 @@ def memory(bench):
     return figures
 
 
+def start_up(bench):
+    """From the command to the first answer, on an empty database."""
+    with tempfile.TemporaryDirectory() as folder:
+        figures = {}
+        for name in ("first s", "later s"):
+            with Deployment(folder) as deployment:
+                deployment.environment["NUMBA_CACHE_DIR"] = folder
+                started = time.perf_counter()
+                deployment.serve()
+                figures[name] = time.perf_counter() - started
+        return figures
+
+
 def _plain_inserts(path, batches):
     rows = [[(*row.values(), time.time()) for row in batch] for batch in batches]
     with closing(sqlite3.connect(path)) as database:
@@ -118,4 +134,4 @@ def _plain_inserts(path, batches):
 
 
 # Those that add ratings come last, so that the others see the stated size.
-ROWS = [memory, refit, recommendations, stalls, freshness, single_ratings, batches]
+ROWS = [memory, refit, recommendations, stalls, freshness, single_ratings, batches, start_up]
