@@ -82,6 +82,8 @@ class Mirror:
         self._catalogue_turn = threading.RLock()
         self._model_turn = threading.Lock()
         self._snapshot: Snapshot | None = None
+        self.previous: Snapshot | None = None
+        """The last model, which serves those users who are not yet solved for the current one."""
         self.catalogue = Catalogue()
 
     @property
@@ -106,16 +108,25 @@ class Mirror:
             if not changed:
                 return
             self.catalogue.update(changed)
-            if self._snapshot:
-                self._take(self._snapshot.edition, self._snapshot.model, [i.key for i in changed])
+            keys = [item.key for item in changed]
+            self.previous, self._snapshot = (
+                held and self._with_items(held.edition, held.model, keys)
+                for held in (self.previous, self._snapshot)
+            )
 
     def _adopt(self, edition: Edition, model: Model) -> None:
         with self._catalogue_turn:
             self.sync_catalogue()
             newer = np.array(self.catalogue.revisions) > edition.basis.catalogue
-            self._take(edition, model, np.flatnonzero(newer).tolist())
+            adopted, last = (
+                self._with_items(edition, model, np.flatnonzero(newer).tolist()),
+                self._snapshot,
+            )
+            # Profiles solved before an import lack its rows, so they must not be served.
+            is_whole = last and last.edition.basis.imported == edition.basis.imported
+            self.previous, self._snapshot = last if is_whole else None, adopted
 
-    def _take(self, edition: Edition, model: Model, changed: list[int]) -> None:
+    def _with_items(self, edition: Edition, model: Model, changed: list[int]) -> Snapshot:
         if changed:
             model = model.with_items({key: self.catalogue.facts[key] for key in changed})
-        self._snapshot = Snapshot(edition, model, self.catalogue.available)
+        return Snapshot(edition, model, self.catalogue.available)

@@ -33,10 +33,10 @@ def recent_users(service: Service) -> list[dict[str, Any]]:
     with service.database.read() as connection:
         lists = inspection.latest_lists(connection, LISTS_READ)
     user_ids = sorted({logged.user_id for logged in lists})
-    snapshot, found = service.profiles.fetch(user_ids)
+    found = service.profiles.fetch(user_ids)
     profiles = [
         (user_id, read_profile(snapshot.model, data))
-        for user_id, (_, data) in zip(user_ids, found, strict=True)
+        for user_id, (snapshot, _, data) in zip(user_ids, found, strict=True)
         if data
     ]
     profiles.sort(key=lambda pair: -pair[1].distrusted)

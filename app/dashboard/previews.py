@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.service.profiles import UNKNOWN
 from app.service.service import Service
 from truetaste.model.model import Model
 from truetaste.model.ranking import Page, Query, rank
@@ -23,9 +22,8 @@ def preview(
     query: Query,
 ) -> list[Page]:
     """The page that `model` would give each user now."""
-    user_ids = list(user_ids)
-    solved = service.profiles.solve(model, user_ids)
-    profiles = [solved.get(user_id, UNKNOWN).profile for user_id in user_ids]
+    snapshot = service.mirror.snapshot._replace(model=model, available=available)
+    profiles = [found.profile for found in service.profiles.solve(snapshot, list(user_ids))]
     batches = [profiles[at : at + BATCH_SIZE] for at in range(0, len(profiles), BATCH_SIZE)]
     return [
         page for batch in batches for page in rank(model, batch, [query] * len(batch), available)

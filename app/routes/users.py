@@ -30,11 +30,12 @@ def get_user(service: Running, user_id: PathId) -> User:
     with service.database.read() as connection:
         if not users.by_id(connection, [user_id]):
             raise NotFound(f"there is no user {user_id!r}")
-    snapshot, (found,) = service.profiles.fetch([user_id])
-    data = found.profile or service.profiles.solve(snapshot.model, [user_id]).get(user_id, found)[1]
-    if data is None:
+    (found,) = service.profiles.fetch([user_id])
+    if found.profile is None:
+        (found,) = service.profiles.solve(found.snapshot, [user_id])
+    if found.profile is None:
         raise Unavailable("the user's profile could not be read")
-    profile = read_profile(snapshot.model, data)
+    profile = read_profile(found.snapshot.model, found.profile)
     return User(
         user_id=user_id,
         preference_vector=profile.preference_vector.tolist(),

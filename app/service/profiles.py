@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from truetaste.errors import Unavailable
-from truetaste.model.model import Model
 from truetaste.store import users
 from truetaste.store.database import Database
 from truetaste.store.live import Live
@@ -20,11 +19,11 @@ RECENT_WRITERS = 100_000
 
 
 class Found(NamedTuple):
-    revision: int
-    profile: bytes | None
-
-
-UNKNOWN = Found(0, None)
+    snapshot: Snapshot
+    """The model that the profile was solved for."""
+    revision: int = 0
+    profile: bytes | None = None
+    """None for an unknown user."""
 
 
 class Profiles:
@@ -44,44 +43,50 @@ class Profiles:
 
     def current_snapshot(self) -> Snapshot:
         """With every change to the catalogue that has been acknowledged, by any process."""
-        return self.fetch([])[0]
+        self.fetch([])
+        return self._mirror.snapshot
 
-    def fetch(self, user_ids: Sequence[str]) -> tuple[Snapshot, list[Found]]:
-        """The profiles belong to the snapshot's model. In an outage, users count as unknown."""
+    def fetch(self, user_ids: Sequence[str]) -> list[Found]:
+        """In an outage, users count as unknown."""
         try:
             stored, notice = self._live.profiles(user_ids)
         except Unavailable:
             # Solving every request from SQL would bring the database down as well.
-            return self._mirror.snapshot, [UNKNOWN] * len(user_ids)
+            return [Found(self._mirror.snapshot)] * len(user_ids)
         if notice != self._notice:
             with suppress(Unavailable):
                 self._mirror.sync_catalogue()
                 self._notice = notice
-        snapshot = self._mirror.snapshot
+        current = self._mirror.snapshot
+        servable = {held.edition.stamp: held for held in (self._mirror.previous, current) if held}
         found, absent, behind = [], set(), set()
         for user_id, sealed in zip(user_ids, stored, strict=True):
-            stamp, revision = ENVELOPE.unpack_from(sealed) if sealed else (None, 0)
-            if sealed and stamp == snapshot.edition.stamp:
-                found.append(Found(revision, sealed[ENVELOPE.size :]))
+            stamp, revision = ENVELOPE.unpack_from(sealed) if sealed else (-1, 0)
+            if sealed and stamp in servable:
+                found.append(Found(servable[stamp], revision, sealed[ENVELOPE.size :]))
                 if revision < self._written.get(user_id, 0):
                     behind.add(user_id)
             else:
-                found.append(UNKNOWN)
+                found.append(Found(current))
                 absent.add(user_id)
         if absent or behind:
-            solved = self.solve(snapshot.model, absent | behind)
+            solved = self._solve(current, absent | behind)
             found = [solved.get(*pair) for pair in zip(user_ids, found, strict=True)]
             self._ask_to_publish(absent & solved.keys())
-        return snapshot, found
+        return found
 
-    def solve(self, model: Model, user_ids: Collection[str]) -> dict[str, Found]:
-        """Straight from SQL, leaving no state behind. Unknown users are left out."""
+    def solve(self, snapshot: Snapshot, user_ids: Sequence[str]) -> list[Found]:
+        """Straight from SQL, leaving no state behind."""
+        solved = self._solve(snapshot, set(user_ids))
+        return [solved.get(user_id, Found(snapshot)) for user_id in user_ids]
+
+    def _solve(self, snapshot: Snapshot, user_ids: Collection[str]) -> dict[str, Found]:
         try:
             with self._database.read() as connection:
                 known = users.by_id(connection, user_ids)
                 if not known:
                     return {}
-                tastes = Tastes(model)
+                tastes = Tastes(snapshot.model)
                 tastes.load(connection, known)
             profiles = tastes.profiles([user.key for user in known])
         except Unavailable:
@@ -89,7 +94,10 @@ class Profiles:
         except Exception:
             log.exception("solving %d users failed; they get the popular list", len(user_ids))
             return {}
-        return {u.id: Found(u.revision, p) for u, p in zip(known, profiles, strict=True)}
+        return {
+            user.id: Found(snapshot, user.revision, profile)
+            for user, profile in zip(known, profiles, strict=True)
+        }
 
     def _ask_to_publish(self, user_ids: Collection[str]) -> None:
         """Only the learner writes profiles. If the request is lost, the next read repeats it."""

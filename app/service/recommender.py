@@ -1,5 +1,6 @@
 """Making and logging lists, many requests at a time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
@@ -10,7 +11,7 @@ import numpy as np
 from app.service.batcher import Batcher
 from app.service.holdout import arm_of
 from app.service.journal import Journal
-from app.service.profiles import UNKNOWN, Found, Profiles
+from app.service.profiles import Found, Profiles
 from truetaste.errors import InvalidInput, NotFound, Problem, Unavailable
 from truetaste.feedback import RATING
 from truetaste.model.explanation import explain
@@ -20,7 +21,7 @@ from truetaste.store import histories, users
 from truetaste.store.database import Database
 from truetaste.store.served_lists import Detail, Logged
 from truetaste.store.tickets import new_ticket
-from workers.mirror import Catalogue, Snapshot
+from workers.mirror import Catalogue
 
 BATCH_SIZE = 64
 MAX_PAGING_DEPTH = 10_000
@@ -65,21 +66,17 @@ class Recommender:
         self.submit = Batcher(self.serve, BATCH_SIZE).submit
 
     def serve(self, asks: list[Ask]) -> list[dict[str, Any]]:
-        snapshot, found = self._profiles.fetch([ask.user_id for ask in asks])
-        if not self._holdout_share:
-            return self._answer(snapshot.model, snapshot, asks, found)
-        held_out = [arm_of(ask.user_id, self._holdout_share).held_out for ask in asks]
-        ours = [position for position, held in enumerate(held_out) if not held]
-        theirs = [asks[position] for position, held in enumerate(held_out) if held]
-        shadow = snapshot.model.undefended
-        solved = self._profiles.solve(shadow, {ask.user_id for ask in theirs})
-        defended = self._answer(
-            snapshot.model, snapshot, [asks[n] for n in ours], [found[n] for n in ours]
-        )
-        undefended = self._answer(
-            shadow, snapshot, theirs, [solved.get(ask.user_id, UNKNOWN) for ask in theirs]
-        )
-        return [(undefended if held else defended).pop(0) for held in held_out]
+        found = self._profiles.fetch([ask.user_id for ask in asks])
+        if self._holdout_share:
+            self._hold_out(asks, found)
+        by_model = defaultdict(list)
+        for position, each in enumerate(found):
+            by_model[id(each.snapshot)].append(position)
+        answers: dict[int, dict[str, Any]] = {}
+        for positions in by_model.values():
+            made = self._answer([asks[n] for n in positions], [found[n] for n in positions])
+            answers.update(zip(positions, made, strict=True))
+        return [answers[position] for position in range(len(asks))]
 
     def similar(self, item_id: str, n: int) -> list[dict[str, Any]]:
         _, model, available = self._profiles.current_snapshot()
@@ -128,16 +125,22 @@ class Recommender:
             for causes in explain(model, history, keys, objective=objective)
         ]
 
-    def _answer(
-        self, model: Model, snapshot: Snapshot, asks: list[Ask], found: list[Found]
-    ) -> list[dict[str, Any]]:
-        if not asks:
-            return []
+    def _hold_out(self, asks: list[Ask], found: list[Found]) -> None:
+        """Put the undefended model's profiles in place for the users who are held out."""
+        share, snapshot = self._holdout_share, found[0].snapshot
+        positions = [n for n, ask in enumerate(asks) if arm_of(ask.user_id, share).held_out]
+        shadow = snapshot._replace(model=snapshot.model.undefended)
+        solved = self._profiles.solve(shadow, [asks[n].user_id for n in positions])
+        for position, undefended in zip(positions, solved, strict=True):
+            found[position] = undefended
+
+    def _answer(self, asks: list[Ask], found: list[Found]) -> list[dict[str, Any]]:
+        """For users whose profiles are all of one model."""
+        _, model, available = found[0].snapshot
         queries = [self._query(ask, model.n_items) for ask in asks]
-        pages = rank(model, [each.profile for each in found], queries, snapshot.available)
-        held_out = model is not snapshot.model
+        pages = rank(model, [each.profile for each in found], queries, available)
         answers, lists = [], []
-        for ask, query, page, (revision, _) in zip(asks, queries, pages, found, strict=True):
+        for ask, query, page, (_, revision, _) in zip(asks, queries, pages, found, strict=True):
             items, cursor, candidates = self.describe(page), None, None
             if ask.explain:
                 with suppress(Unavailable):
@@ -151,7 +154,7 @@ class Recommender:
                 cursor = write_cursor([*ask.shown, *page.items])
             excluded = () if query.exclude is None else query.exclude.tolist()
             asked = (ask.n, ask.objective, candidates, ask.tags, excluded)
-            detail = Detail(revision, *asked, page.items, page.greedy, held_out)
+            detail = Detail(revision, *asked, page.items, page.greedy, not model.defended)
             lists.append(Logged(new_ticket(), ask.user_id, detail))
             answers.append(
                 {

@@ -1,5 +1,7 @@
 """The queue, the learners and the trainer, seen from outside."""
 
+import time
+
 import pytest
 
 from tests.conftest import running_api, running_worker, start_or_skip
@@ -20,6 +22,7 @@ from tests.service.calls import (
 )
 from truetaste.model.learner import Learner
 from truetaste.store import expiry, tables
+from workers.learner import LearnerWorker
 
 
 @pytest.fixture
@@ -148,3 +151,21 @@ def test_it_runs_on_a_three_node_redis_cluster(postgres):
             refit(api)
             eventually(lambda: audit_redis(*stores.values(), stored(api)))
             assert all(node.client.keys("*:u:*") for node in redis.nodes)
+
+
+def test_until_a_user_is_solved_for_a_new_model_the_old_one_serves_them(api, monkeypatch):
+    open_shop(api)
+    before = recommend(api, "u0")["items"]
+    rate(api, *(rating(f"u{n}", before[0]["item_id"], 3.5) for n in range(3, 60, 3)))
+    version = status(api)["model_version"]
+    with monkeypatch.context() as patch:
+        patch.setattr(LearnerWorker, "_solve_next_page", lambda _: time.sleep(0.01))
+        ok(api.post("/v1/model/refit"))
+
+        def has_refitted():
+            assert status(api)["model_version"] > version
+
+        eventually(has_refitted)
+        assert recommend(api, "u0")["items"] == before
+    refit(api)
+    assert recommend(api, "u0")["items"] != before
