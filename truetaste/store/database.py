@@ -18,6 +18,13 @@ PRAGMA temp_store = MEMORY; -- else a many-row statement copies each page it cha
 PRAGMA wal_autocheckpoint = 16000; -- a page changed many times in between is copied once
 PRAGMA journal_size_limit = 134217728;
 """
+POSTGRESQL_SETTINGS = """
+-- Frees the locks of a process that froze in the middle of a transaction.
+SET idle_in_transaction_session_timeout = '10s';
+-- Every join here follows an index. Until a growing table is analysed, the planner would
+-- rather scan it whole for each batch.
+SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
+"""
 SOLE_SERVER_LOCK = 0x7472_7565_0001
 
 
@@ -121,7 +128,5 @@ def _postgresql(url: URL) -> Engine:
         pool_use_lifo=True,
         hide_parameters=True,
     )
-    # The timeout frees the locks of a process that froze in the middle of a transaction.
-    settings = "SET idle_in_transaction_session_timeout = '10s'; SET jit = off"
-    event.listen(engine, "connect", lambda driver, _: driver.execute(settings).close())
+    event.listen(engine, "connect", lambda driver, _: driver.execute(POSTGRESQL_SETTINGS).close())
     return engine
