@@ -1,6 +1,6 @@
 """A full refit beside implicit's ALS, and the cost of a list: `python -m benchmarks.refit_speed`.
 
-Everything runs on one thread, and times are CPU time.
+Everything runs on one thread, except implicit's second run, which may use every core.
 """
 
 import argparse
@@ -44,22 +44,22 @@ def generate(users: int, items: int, history: int) -> tuple[Feedback, list[ItemF
 
 
 def seconds(work: Callable[[], object], repeats: int) -> float:
-    """The least CPU time of a few runs."""
+    """The least elapsed time of a few runs."""
     times = []
     for _ in range(repeats):
-        started = time.process_time()
+        started = time.perf_counter()
         work()
-        times.append(time.process_time() - started)
+        times.append(time.perf_counter() - started)
     return min(times)
 
 
-def peer_seconds(rows: Feedback, model: Model, repeats: int) -> float:
+def peer_seconds(rows: Feedback, model: Model, threads: int) -> float:
     """implicit's default 15 iterations, with as many factors as both our halves have."""
     factors = model.liking.vectors.shape[1] + model.interest.sources.shape[1]
     matrix = sparse.csr_matrix((rows["value"].astype(np.float32), (rows["user"], rows["item"])))
     return seconds(
-        lambda: AlternatingLeastSquares(factors, num_threads=1).fit(matrix, show_progress=False),
-        repeats,
+        lambda: AlternatingLeastSquares(factors, num_threads=threads).fit(matrix, False),
+        repeats=3,
     )
 
 
@@ -102,8 +102,9 @@ def main() -> None:
     print(BASE)
     for name, figure in base.items():
         print(f"  {name:<30}{figure:9.2f}")
-    peer = peer_seconds(rows, model, 3)
-    print(f"  {'implicit ALS, s':<30}{peer:9.2f}  a refit takes {base['refit, s'] / peer:.2f}×")
+    for name, threads in [("implicit ALS, one thread, s", 1), ("implicit ALS, every core, s", 0)]:
+        peer = peer_seconds(rows, model, threads)
+        print(f"  {name:<30}{peer:9.2f}  a refit takes {base['refit, s'] / peer:.2f}×")
     for grown in options.grow:
         print(f"ten times the {grown}")
         for name, figure in measure(1, **BASE | {grown: 10 * BASE[grown]})[2].items():

@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 import orjson
 import psutil
+import psycopg
 
 from benchmarks.service import load
 from tests.deployment import Deployment
@@ -103,6 +104,10 @@ def memory(bench):
     if bench.redis:
         grown = bench.redis.client.info("memory")["used_memory"] - bench.redis_at_start
         figures["Redis bytes a user"] = grown / bench.shop.users
+        with psycopg.connect(bench.deployment.environment["TRUETASTE_DATABASE_URL"]) as database:
+            sizes = "pg_total_relation_size('feedback') + pg_total_relation_size('users')"
+            (size,) = database.execute(f"SELECT {sizes}").fetchone()
+        figures["PostgreSQL bytes a rating"] = size / (bench.shop.users * bench.shop.each)
     return figures
 
 
