@@ -59,7 +59,7 @@ def import_file(
             batches, store = _by_user(staged), partial(_store_feedback, recorder)
         accepted = done = 0
         try:
-            for rows in _with_pauses(batches) if database.is_sqlite else batches:
+            for rows in _with_pauses(batches, database, settings):
                 accepted += store(rows)
                 done += len(rows)
                 observer.progress("storing", done, total)
@@ -100,7 +100,9 @@ def _by_user(staged: Path) -> Iterator[list[Any]]:
             yield [orjson.loads(line) for (line,) in lines]
 
 
-def _with_pauses(batches: Iterator[list[Any]]) -> Iterator[list[Any]]:
+def _with_pauses(
+    batches: Iterator[list[Any]], database: Database, settings: Settings
+) -> Iterator[list[Any]]:
     """Leave SQLite free for long enough that a writer who is waiting is sure to notice."""
     resume = 0.0
     for rows in batches:
@@ -108,7 +110,8 @@ def _with_pauses(batches: Iterator[list[Any]]) -> Iterator[list[Any]]:
         started = time.monotonic()
         yield rows
         ended = time.monotonic()
-        resume = ended + next(pause for held, pause in SQLITE_PAUSES if ended - started < held)
+        if database.is_sqlite and (settings.redis_url or database.has_embedded_server()):
+            resume = ended + next(pause for held, pause in SQLITE_PAUSES if ended - started < held)
 
 
 def _store_items(database: Database, rows: list[Any]) -> int:

@@ -37,6 +37,13 @@ def test_the_migrations_build_exactly_the_declared_tables(database):
         command.check(migrations.configure(connection))
 
 
+def test_an_import_can_tell_whether_a_server_shares_its_sqlite_file(tmp_path):
+    with open_database(Settings(data_dir=tmp_path)) as database:
+        with database.sole_server():
+            assert database.has_embedded_server()
+        assert not database.has_embedded_server()
+
+
 def test_a_worker_that_lost_its_lease_cannot_overwrite_its_successor(live):
     old, new = (Lease(user_hash("u") % live.partitions, token) for token in ("old", "new"))
     assert live.acquire(old) and not live.acquire(new)

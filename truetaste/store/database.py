@@ -70,7 +70,7 @@ class Database:
             "set TRUETASTE_REDIS_URL to run several"
         )
         if self.is_sqlite:
-            with closing(sqlite3.connect(f"{self._url.database}.lock", timeout=2)) as lock:
+            with self._lock_file(timeout=2) as lock:
                 try:
                     lock.execute("BEGIN EXCLUSIVE")
                 except sqlite3.OperationalError:
@@ -86,9 +86,21 @@ class Database:
                 finally:
                     connection.invalidate()
 
+    def has_embedded_server(self) -> bool:
+        """Whether some process holds `sole_server` on this SQLite database."""
+        with self._lock_file(timeout=0) as lock:
+            try:
+                lock.execute("PRAGMA schema_version")
+            except sqlite3.OperationalError:
+                return True
+        return False
+
     def close(self) -> None:
         self._reader.dispose()
         self._writer.dispose()
+
+    def _lock_file(self, timeout: float) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(f"{self._url.database}.lock", timeout=timeout))
 
 
 @contextmanager
