@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
@@ -13,6 +14,7 @@ from app.http.access import Access
 from app.http.errors import documented, handle_errors
 from app.http.gate import Gate
 from app.routes import feedback, incidents, items, lists, metrics, operations, regret, users
+from app.routes.examples import add_examples
 from app.service.service import Service
 from truetaste.errors import Forbidden, InvalidInput, Unauthorized, Unavailable
 
@@ -37,4 +39,7 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
     domains = (feedback, lists, items, users, regret, incidents, operations, metrics, sign_in)
     for router in (*(domain.router for domain in domains), dashboard.router, *extra_routers):
         api.include_router(router)
+    api.add_route("/", lambda _: RedirectResponse("/dashboard"), include_in_schema=False)
+    describe = api.openapi
+    api.openapi = lambda: add_examples(describe())  # type: ignore[method-assign]
     return Gate(api, service, api.state.access, feedback.EXPRESS | items.EXPRESS | lists.EXPRESS)

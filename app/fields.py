@@ -43,7 +43,7 @@ _ID_SCHEMA = core_schema.union_schema(
 )
 
 
-def to_microseconds(value: Any) -> int:
+def to_seconds(value: Any) -> float:
     """The instant meant by ISO 8601 text (UTC if it has no zone), epoch seconds or milliseconds."""
     if isinstance(value, str):
         try:
@@ -51,11 +51,15 @@ def to_microseconds(value: Any) -> int:
         except ValueError:
             value = _from_iso(value)
     if isinstance(value, datetime):
-        seconds = (value.replace(tzinfo=value.tzinfo or UTC) - _EPOCH) / timedelta(seconds=1)
-    elif type(value) in (int, float) and abs(value) < 1e18:
-        seconds = value / 1000 if value >= _SMALLEST_MILLISECONDS else value
-    else:
-        raise ValueError("must be ISO 8601 text, epoch seconds or epoch milliseconds")
+        return (value.replace(tzinfo=value.tzinfo or UTC) - _EPOCH) / timedelta(seconds=1)
+    if type(value) in (int, float) and abs(value) < 1e15:
+        return value / 1000 if value >= _SMALLEST_MILLISECONDS else value
+    raise ValueError("must be ISO 8601 text, epoch seconds or epoch milliseconds")
+
+
+def to_microseconds(value: Any) -> int:
+    """The time of a rating or an event, which must be a plausible one."""
+    seconds = to_seconds(value)
     if seconds < _EARLIEST_SECONDS:
         raise ValueError(
             f"reads as a time before {EARLIEST.year}; write a date as 2026-03-01, "
@@ -82,13 +86,23 @@ def _some_direction(vector: list[float]) -> list[float]:
 Id = Annotated[
     str,
     GetPydanticSchema(lambda *_: _ID_SCHEMA),
-    WithJsonSchema({"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_LENGTH}),
+    WithJsonSchema(
+        {
+            "type": ["string", "integer"],
+            "minLength": 1,
+            "maxLength": MAX_ID_LENGTH,
+            "examples": ["42"],
+        }
+    ),
 ]
 Number = Annotated[
     float, Field(strict=True, allow_inf_nan=False, ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)
 ]
 Timestamp = Annotated[
     int, PlainValidator(to_microseconds), WithJsonSchema({"type": ["string", "number"]})
+]
+Instant = Annotated[
+    float, PlainValidator(to_seconds), WithJsonSchema({"type": ["string", "number"]})
 ]
 Title = Annotated[str, Field(max_length=MAX_TITLE_LENGTH, pattern=_NO_NUL)]
 Tag = Annotated[

@@ -119,6 +119,8 @@ def problems_of(errors: Iterable[Mapping[str, Any]]) -> list[Problem]:
         cause = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
         if error["type"] == "extra_forbidden":
             cause = "is not a known field"
+        if error["type"] == "json_invalid" and "hex escape" in cause:
+            cause += " (text may not hold a lone surrogate)"
         field = ".".join(map(str, place))[:100] or None
         problems.append(Problem(cause.replace(" after validation", ""), field, row))
     return problems

@@ -18,7 +18,7 @@ MAX_TAG_FILTERS = 100
 
 
 class ListRequest(BaseModel):
-    user_id: Id = Field(description="An unknown user gets the popular list.", examples=["42"])
+    user_id: Id = Field(description="An unknown user gets the popular list.")
     explore: bool = Field(True, description="Give a few slots to items that may prove better.")
     objective: Literal["blend", "rating"] = Field(
         "blend", description="blend: interest and liking. rating: liking alone."
@@ -96,7 +96,7 @@ async def rank_candidates(
 @router.get("/similar", response_model=SimilarItems, responses=documented(NotFound))
 def similar_items(
     service: Running,
-    item_id: Annotated[Id, Query(examples=["7"])],
+    item_id: Annotated[Id, Query(description="The item to match.")],
     n: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 10,
 ) -> Any:
     """Items like this one, judged by trusted feedback and by content."""

@@ -61,7 +61,11 @@ class ServiceCollector(Collector):
         yield from _requests(sums)
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get(
+    "/metrics",
+    response_class=PlainTextResponse,
+    responses={200: {"content": {"text/plain": {"example": "truetaste_pending 0.0"}}}},
+)
 def get_metrics(service: Running) -> PlainTextResponse:
     """For Prometheus. Every process gives the figures of the whole service, so scrape one."""
     text = generate_latest(ServiceCollector(service))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from app.fields import Id, Timestamp
+from app.fields import Id, Instant
 from app.http.parsing import Running
 from app.service.regret import Regret, estimate_regret
 
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1", tags=["regret"])
 def get_regret(
     service: Running,
     user_id: Annotated[Id | None, Query(description="One user; everyone if left out.")] = None,
-    since: Annotated[Timestamp | None, Query(description="ISO 8601 or epoch time.")] = None,
+    since: Annotated[Instant | None, Query(description="ISO 8601 or epoch time.")] = None,
 ) -> Regret:
     """The estimated rating lost by the lists served, beside an undefended model's."""
-    return estimate_regret(service, user_id, (since or 0) / 1e6)
+    return estimate_regret(service, user_id, since or 0.0)

@@ -3,6 +3,7 @@ import resource
 import sys
 
 import httpx
+import jsonschema_rs
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
@@ -74,9 +75,17 @@ def test_no_generated_request_gets_a_server_error(api):
             is_answered()
 
 
-def test_every_route_is_described_and_every_body_has_an_example(embedded_api):
-    for path, methods in ok(embedded_api.get("/openapi.json"))["paths"].items():
+def test_every_route_is_described_with_examples_that_fit_its_schemas(embedded_api):
+    document = ok(embedded_api.get("/openapi.json"))
+    for path, methods in document["paths"].items():
         for operation in methods.values():
             assert operation["description"], path
-            if body := operation.get("requestBody"):
-                assert "examples" in str(body), path
+            required = [each for each in operation.get("parameters", []) if each["required"]]
+            for part in filter(None, [operation.get("requestBody"), *required]):
+                assert "examples" in str(part), path
+            (answer,) = operation["responses"]["200"]["content"].values()
+            if "example" not in answer:
+                schema = document["components"]["schemas"][answer["schema"]["$ref"].split("/")[-1]]
+                assert jsonschema_rs.is_valid(
+                    schema | {"components": document["components"]}, *schema["examples"]
+                )

@@ -154,7 +154,9 @@ def test_corrupted_ratings_are_distrusted_and_regret_shows_the_gap(shop):
 
     shows_the_gap({"user_id": "u0"})
     eventually(lambda: shows_the_gap({}))
-    assert ok(shop.get("/v1/regret?user_id=u1"))["recommendations"] == 0
+    assert ok(shop.get("/v1/regret?since=0"))["recommendations"] == lists + 5
+    for query in ("user_id=u1", "since=2999-01-01", "user_id=u0&since=2999-01-01"):
+        assert ok(shop.get(f"/v1/regret?{query}"))["recommendations"] == 0
 
     rate(shop, *(rating("u0", row["item_id"], row["rating"]) for row in mine[:3]))
     assert len(pages(shop, "ratings", user_id="u0", trusted=False)) == 1

@@ -1,0 +1,81 @@
+"""An example of each answer, for /docs. A test checks each against its schema."""
+
+from typing import Any
+
+_TIME = "2026-03-01T12:00:00Z"
+_ITEM = {"item_id": "7", "title": "Sencha", "tags": ["tea"], "vector": None, "hidden": False}
+_LISTED = {
+    "item_id": "7",
+    "title": "Sencha",
+    "score": 5.1,
+    "predicted_rating": 4.4,
+    "explored": False,
+}
+_STORED = {"user_id": "42", "item_id": "7", "timestamp": _TIME, "recommendation_id": None}
+_TRUSTED = _STORED | {"trusted": True, "reason": None, "explanation": None}
+_REGRET = {
+    "recommendations": 1200,
+    "estimated_regret": 28.4,
+    "undefended_regret": 464.0,
+    "exploration_cost": 4.4,
+}
+_INCIDENT = {
+    "id": 1,
+    "kind": "push",
+    "verdict": None,
+    "item_ids": ["7"],
+    "user_ids": ["901", "902", "903", "904", "905"],
+    "accounts": 5,
+    "ratings": 5,
+    "started": _TIME,
+    "ended": "2026-03-01T12:04:00Z",
+    "found_at": "2026-03-01T12:05:00Z",
+    "evidence": ["5 accounts rated 1 item 5.0 on average, against 1.9 in the other 40 ratings."],
+    "chart": {},
+}
+
+ANSWERS: dict[str, dict[str, Any]] = {
+    "Written": {"accepted": 1, "duplicates": 0},
+    "Accepted": {"accepted": 1},
+    "Deleted": {"deleted": True},
+    "RatingPage": {"ratings": [_TRUSTED | {"rating": 4.5}], "next_cursor": None},
+    "EventPage": {"events": [_TRUSTED | {"type": "click"}], "next_cursor": None},
+    "StoredItem": _ITEM,
+    "ItemPage": {"items": [_ITEM], "next_cursor": None},
+    "ServedList": {
+        "recommendation_id": "064bf51a3c2e005d1f20a70001",
+        "source": "personal",
+        "items": [_LISTED],
+        "next_cursor": "6",
+    },
+    "SimilarItems": {"items": [_LISTED | {"score": 0.8}]},
+    "User": {
+        "user_id": "42",
+        "preference_vector": [0.2, -0.7, 0.4],
+        "ratings": 57,
+        "events": 12,
+        "distrusted": 3,
+        "trust": 0.98,
+    },
+    "Regret": _REGRET | {"series": [_REGRET | {"time": _TIME}]},
+    "Incident": _INCIDENT,
+    "IncidentPage": {"incidents": [_INCIDENT], "next_cursor": None},
+    "Status": {
+        "ratings": 100_836,
+        "events": 0,
+        "users": 610,
+        "items": 9_742,
+        "pending": 0,
+        "learning_lag": 0.0,
+        "model_version": 3,
+        "model_trained_at": _TIME,
+        "refit_seconds": 0.7,
+    },
+    "Health": {"status": "ok"},
+}
+
+
+def add_examples(document: dict[str, Any]) -> dict[str, Any]:
+    for name, example in ANSWERS.items():
+        document["components"]["schemas"][name]["examples"] = [example]
+    return document
