@@ -74,3 +74,10 @@ def history_order(rows: Feedback) -> NDArray[np.intp]:
 
 def in_history_order(rows: Feedback) -> Feedback:
     return rows.take(history_order(rows))
+
+
+def run_starts(keys: NDArray) -> NDArray[np.int64]:
+    """Where each run of equal keys starts, and where the last one ends."""
+    edges = np.ones(len(keys) + 1, bool)
+    edges[1:-1] = keys[1:] != keys[:-1]
+    return np.flatnonzero(edges)

@@ -2,13 +2,14 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, FiniteFloat, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from truetaste.errors import TrueTasteError
 from truetaste.feedback import DEFAULT_EVENT_WEIGHTS
+from truetaste.model.config import Method
 
 Key = Annotated[SecretStr, Field(min_length=1)]
 EventType = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
@@ -27,7 +28,7 @@ class Settings(BaseSettings):
     admin_key: Key | None = None
     rating_scale: Annotated[tuple[FiniteFloat, FiniteFloat] | None, NoDecode] = None
     event_weights: Annotated[dict[EventType, EventWeight], NoDecode] = DEFAULT_EVENT_WEIGHTS
-    method: Literal["amrr", "irls", "minimax"] = "amrr"
+    method: Method = "amrr"
     holdout_share: float = Field(0.0, ge=0, le=0.5)
     auto_refit: bool = True
     refit_seconds: float = Field(60.0, gt=0)

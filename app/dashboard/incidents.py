@@ -11,7 +11,7 @@ from app.service.service import Service
 from truetaste.errors import NotFound
 from truetaste.model.model import Model
 from truetaste.model.ranking import Query, rank
-from truetaste.store import incidents, inspection, users
+from truetaste.store import incidents, inspection
 from truetaste.store.incidents import Filed
 
 Objective = Literal["blend", "rating"]
@@ -27,13 +27,11 @@ TOP, DEEPEST_PLACE = 10, 1_000
 def summarise(service: Service, found: Sequence[Filed], accounts: int = 1) -> list[dict[str, Any]]:
     """Each incident with its first targets, and with the ids of so many of its accounts."""
     service.mirror.sync_catalogue()
-    shown = [filed.incident.users[:accounts] for filed in found]
     with service.database.read() as connection:
-        known = users.by_key(connection, {key for keys in shown for key in keys})
-    ids = {user.key: user.id for user in known}
+        shown = incidents.account_ids(connection, found, accounts)
     return [
-        _summary(service, filed) | {"user_ids": [ids[key] for key in keys if key in ids]}
-        for filed, keys in zip(found, shown, strict=True)
+        _summary(service, filed) | {"user_ids": ids}
+        for filed, ids in zip(found, shown, strict=True)
     ]
 
 

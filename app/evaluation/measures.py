@@ -1,20 +1,27 @@
 """The three measurements, each as a table of figures."""
 
 from functools import partial
-from typing import NamedTuple, get_args, get_type_hints
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.evaluation.data import Ratings
-from truetaste.model.config import ModelConfig
+from truetaste.model.config import Method, ModelConfig
 from truetaste.model.training import train
 from truetaste.simulation import ranking
 from truetaste.simulation.campaign_damage import Exposure
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, choose_targets
 from truetaste.simulation.regret import matrix
-from truetaste.simulation.regret.comparison import ORACLE, Curves, compare_linear, grid, tune
-from truetaste.simulation.regret.game import play
+from truetaste.simulation.regret.comparison import (
+    ORACLE,
+    Curves,
+    compare_linear,
+    grid,
+    method_name,
+    play_all,
+    tune,
+)
 from truetaste.simulation.regret.linear import LinearWorld
 from truetaste.simulation.regret.peers import LinUCB, Wolf
 from truetaste.simulation.regret.product import TrueTaste
@@ -24,7 +31,7 @@ FAKE_SHARE = 0.15
 TARGETS = 5
 PANEL = 500
 REPLAYED_PEOPLE = 300
-METHODS = get_args(get_type_hints(ModelConfig)["method"])
+METHODS = get_args(Method)
 
 
 class Figures(NamedTuple):
@@ -100,19 +107,13 @@ def replayed_regret(ratings: Ratings) -> Curves:
     knees = noise**0.5 * np.array([1, 2, 4])
     wolf = tune(grid(Wolf, ridge=[noise / 2, noise], optimism=[0.0], knee=knees), worlds.values())
     policies: dict = {
-        "TrueTaste" if method == METHODS[0] else f"TrueTaste {method}": partial(
+        method_name(method): partial(
             TrueTaste, model=train(cast.history, cast.facts, ModelConfig(method=method))[0]
         )
         for method in METHODS
     }
     policies |= {ORACLE: ridge, "ridge": ridge, "WoLF": wolf}
-    return {
-        attack: {
-            name: play(world, policy(world), oracle=name == ORACLE)
-            for name, policy in policies.items()
-        }
-        for attack, world in worlds.items()
-    }
+    return {attack: play_all(world, policies) for attack, world in worlds.items()}
 
 
 def final_regret(curves: Curves) -> Figures:

@@ -14,7 +14,7 @@ from app.http.parsing import KeyCursor, Limit, Running
 from app.service.progress import LEARNING_SECONDS
 from app.service.service import Service
 from truetaste.errors import NotFound, TimedOut
-from truetaste.store import counts, incidents, users
+from truetaste.store import counts, incidents
 from truetaste.store.incidents import Filed, Verdict
 
 router = APIRouter(prefix="/v1/incidents", tags=["incidents"])
@@ -94,17 +94,15 @@ async def give_verdict(
 
 def _describe(service: Service, found: list[Filed]) -> list[Incident]:
     service.mirror.sync_catalogue()
-    shown = [filed.incident.users[:MAX_ACCOUNTS_SHOWN] for filed in found]
     with service.database.read() as connection:
-        accounts = users.by_key(connection, {key for keys in shown for key in keys})
-    user_ids = {user.key: user.id for user in accounts}
+        accounts = incidents.account_ids(connection, found, MAX_ACCOUNTS_SHOWN)
     return [
         Incident(
             id=incident_id,
             kind=incident.kind,
             verdict=incident.verdict,
             item_ids=[service.mirror.catalogue.ids[key] for key in incident.items],
-            user_ids=[user_ids[key] for key in keys if key in user_ids],
+            user_ids=user_ids,
             accounts=len(incident.users),
             ratings=len(incident.members),
             started=_instant(incident.started),
@@ -113,7 +111,7 @@ def _describe(service: Service, found: list[Filed]) -> list[Incident]:
             evidence=incident.evidence,
             chart=incident.chart,
         )
-        for (incident_id, found_at, incident), keys in zip(found, shown, strict=True)
+        for (incident_id, found_at, incident), user_ids in zip(found, accounts, strict=True)
     ]
 
 

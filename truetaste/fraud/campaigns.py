@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from truetaste.feedback import run_starts
 from truetaste.fraud.alibi import Alibis, is_ordinary_rush
 from truetaste.fraud.crowds import CONVICTION, Crowd
-from truetaste.fraud.ledger import Ledger, Rows, run_edges
+from truetaste.fraud.ledger import Ledger, Rows
 from truetaste.fraud.membership import choose_members, choose_targets
 from truetaste.fraud.stretches import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
 
@@ -69,7 +70,7 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
     order = np.argsort(gang, kind="stable")
     campaigns = []
-    for group in np.split(convicted[order], run_edges(gang[order])[1:])[:-1]:
+    for group in np.split(convicted[order], run_starts(gang[order])[1:])[:-1]:
         targets = choose_targets(ledger, [crowds[index] for index in group])
         campaigns.append(Campaign(choose_members(ledger, targets), evidence[group].max()))
     return Charges(campaigns, doubts)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import UNTIMED
+from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.incident import Incident, Kind
-from truetaste.fraud.ledger import Ledger, Rows, run_edges
+from truetaste.fraud.ledger import Ledger, Rows
 
 BARS = 40
 UNITS = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -25,7 +25,7 @@ LIKENESSES = {
 
 def shared_traits(ledger: Ledger, axes: Sequence[Axis], members: Rows) -> list[str]:
     """The traits in which two thirds of the accounts fall within a small part of the site."""
-    one_each = members[run_edges(ledger.account[members])[:-1]]
+    one_each = members[run_starts(ledger.account[members])[:-1]]
     most = int(np.ceil(2 * len(one_each) / 3))
     if most < 3:
         return []

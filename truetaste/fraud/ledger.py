@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import RATING, UNTIMED, Feedback
+from truetaste.feedback import RATING, UNTIMED, Feedback, run_starts
 from truetaste.fraud.clustering import group_by_item
 from truetaste.fraud.standing import find, pair_keys
 
@@ -30,7 +30,7 @@ class Ledger:
     @cached_property
     def first_row(self) -> Rows:
         """Where each account's rows start, and then their number."""
-        return run_edges(self.user)
+        return run_starts(self.user)
 
     @cached_property
     def users(self) -> NDArray[np.int64]:
@@ -128,11 +128,6 @@ def channels(ledger: Ledger) -> Iterator[Rows]:
         if len(rows):
             keys = pair_keys(ledger.account[rows], ledger.item[rows])
             yield np.sort(rows[np.unique(keys, return_index=True)[1]])
-
-
-def run_edges(values: NDArray) -> NDArray[np.intp]:
-    """Where each run of equal values starts, and then where the last one ends."""
-    return np.flatnonzero(np.r_[True, values[1:] != values[:-1], True][: 2 * len(values) + 1])
 
 
 def _ranges(starts: NDArray[np.intp], stops: NDArray[np.intp]) -> NDArray[np.intp]:

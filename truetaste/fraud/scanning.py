@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback, Reason
+from truetaste.feedback import Feedback, Reason, run_starts
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.crowds import CONVICTION
 from truetaste.fraud.evidence import describe
 from truetaste.fraud.incident import Incident, Kind
 from truetaste.fraud.investigation import investigate
-from truetaste.fraud.ledger import Ledger, read_ledger, run_edges
+from truetaste.fraud.ledger import Ledger, read_ledger
 from truetaste.fraud.standing import GENUINE, UNRULED, Standing
 from truetaste.fraud.tracking import Case, reopen, track
 from truetaste.fraud.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
@@ -79,7 +79,7 @@ def _hijacks(ledger: Ledger, hijacked: NDArray[np.bool_], campaigns: Sequence[Ca
     """One case for each account with a run that its learner rejected, unless a campaign has it."""
     rows = np.flatnonzero(hijacked)
     rows = rows[~np.isin(ledger.account[rows], ledger.account[_rows_in(ledger, campaigns)])]
-    runs = np.split(rows, run_edges(ledger.account[rows])[1:-1])
+    runs = np.split(rows, run_starts(ledger.account[rows])[1:-1])
     return [Case("hijack", run) for run in runs if len(run) >= SHORTEST_HIJACK]
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from truetaste.feedback import UNTIMED
+from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.evidence import shared_traits
 from truetaste.fraud.expectation import Belief
-from truetaste.fraud.ledger import Ledger, Rows, run_edges
+from truetaste.fraud.ledger import Ledger, Rows
 
 PRIOR_SUSPICION = -3.0
 """The log odds that an account of which nothing is known is fake."""
@@ -62,7 +62,7 @@ def _habit(ledger: Ledger, extreme: Rows) -> NDArray[np.float64]:
 
 def tainted_rows(ledger: Ledger, axes: Sequence[Axis], members: Rows) -> Rows:
     """A campaign's votes and their filler, but not the honest life of an account taken over."""
-    edges = run_edges(ledger.account[members])
+    edges = run_starts(ledger.account[members])
     accounts = ledger.account[members[edges[:-1]]]
     rows = ledger.rows_of(accounts)
     times = ledger.time[members]

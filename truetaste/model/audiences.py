@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.model.rows import run_starts
+from truetaste.feedback import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.regression.factorization import Grouping
 

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Method = Literal["amrr", "irls", "minimax"]
+
 
 @dataclass(frozen=True)
 class ModelConfig:
     rating_scale: tuple[float, float] | None = None
     """The lowest and highest rating, or None to learn them from the bulk of the data."""
 
-    method: Literal["amrr", "irls", "minimax"] = "amrr"
+    method: Method = "amrr"
     """How the learner fits a user's taste."""

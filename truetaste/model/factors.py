@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from truetaste.feedback import Feedback
-from truetaste.model.rows import run_starts
+from truetaste.feedback import Feedback, run_starts
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.regression.alternation import alternate
 from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from truetaste.feedback import Feedback
+from truetaste.feedback import Feedback, run_starts
 from truetaste.model.audiences import DIRECTIONS, Trails, followers, shared_audiences
 from truetaste.model.content import Description
 from truetaste.model.engagements import Engagements
 from truetaste.model.interest import PULLS, RECENT, Interest, Mix, Recents, add_follows, weigh_rows
-from truetaste.model.rows import run_starts
 from truetaste.model.scale import Scale
 from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.spectral import Matrix, unit_rows

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback
+from truetaste.feedback import Feedback, run_starts
 from truetaste.model.content import Description
 from truetaste.model.factors import Fit, Ratings, believing_all, factorise
 from truetaste.model.liking import Liking
-from truetaste.model.rows import run_starts, select
+from truetaste.model.rows import select
 from truetaste.model.scale import Scale
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.prior import POPULATION, default_prior

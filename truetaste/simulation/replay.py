@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback, ItemFacts, in_history_order
+from truetaste.feedback import Feedback, ItemFacts, in_history_order, run_starts
 from truetaste.model.config import ModelConfig
 from truetaste.model.learner import Learner
 from truetaste.model.model import Model
 from truetaste.model.ranking import Page, Query, rank
-from truetaste.model.rows import run_starts
 from truetaste.model.training import DEFAULTS, train
 
 

@@ -10,6 +10,7 @@ import orjson
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from truetaste.fraud import Incident
+from truetaste.store import users
 from truetaste.store.tables import incidents
 
 Verdict = Literal["fraud", "genuine"]
@@ -37,6 +38,14 @@ def page(connection: Connection, before_id: int | None, limit: int) -> list[File
 def find(connection: Connection, incident_id: int) -> Filed | None:
     row = connection.execute(select(incidents).filter_by(id=incident_id)).first()
     return _decode(row) if row else None
+
+
+def account_ids(connection: Connection, found: Sequence[Filed], most: int) -> list[list[str]]:
+    """The ids of each incident's first accounts, less any that have been erased."""
+    shown = [filed.incident.users[:most] for filed in found]
+    accounts = users.by_key(connection, {key for keys in shown for key in keys})
+    ids = {user.key: user.id for user in accounts}
+    return [[ids[key] for key in keys if key in ids] for keys in shown]
 
 
 def set_verdict(connection: Connection, incident_id: int, verdict: Verdict) -> bool:

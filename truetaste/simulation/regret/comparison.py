@@ -97,11 +97,13 @@ def compare_linear(
     """
     peers = tune_linear(world) if peers is None else peers
     policies: dict[str, Callable[..., Policy]] = {
-        _name(method): partial(TrueTaste, config=ModelConfig(method=method), together=together)
+        method_name(method): partial(
+            TrueTaste, config=ModelConfig(method=method), together=together
+        )
         for method in methods
     }
     curves = {
-        attack: _play_all(replace(world, attack=attack), policies | dict(peers))
+        attack: play_all(replace(world, attack=attack), policies | dict(peers))
         for attack in attacks
     }
     return Comparison(curves, {name: setting.keywords for name, setting in peers.items()})
@@ -123,14 +125,14 @@ def compare_matrix(
         product(trials, ridges), key=lambda pair: play(pair[0], pair[1](pair[0]))[:, -1].mean()
     )
     policies: dict[str, Callable[..., Policy]] = {
-        _name(method): partial(
+        method_name(method): partial(
             TrueTaste, model=train(basis.history, basis.facts, ModelConfig(method=method))[0]
         )
         for method in methods
     }
     policies |= {RIDGE: ridge, ORACLE: ridge}
     curves = {
-        attack: _play_all(replace(basis, ratings=testing, attack=attack, seed=1), policies)
+        attack: play_all(replace(basis, ratings=testing, attack=attack, seed=1), policies)
         for attack in matrix.ATTACKS
     }
     chosen = {"factors": basis.factors, "ridge": round(float(ridge.keywords["ridge"]), 1)}
@@ -146,11 +148,11 @@ def rounds_to_recover(curves: Floats, since: int, within: float = 0.1, span: int
     return np.where(calm.any(axis=1), calm.argmax(axis=1) + 1, np.inf)
 
 
-def _name(method: str) -> str:
+def method_name(method: str) -> str:
     return "TrueTaste" if method == "amrr" else f"TrueTaste {method}"
 
 
-def _play_all(world: World, policies: Mapping[str, Callable[..., Policy]]) -> dict[str, Floats]:
+def play_all(world: World, policies: Mapping[str, Callable[..., Policy]]) -> dict[str, Floats]:
     return {
         name: play(world, policy(world), oracle=name == ORACLE) for name, policy in policies.items()
     }
