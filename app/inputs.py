@@ -14,47 +14,69 @@ MAX_PROBLEMS = 10 * MAX_BATCH
 JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 # A misspelt field would otherwise be dropped in silence.
-EXACT = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+EXACT = ConfigDict(extra="forbid")
 
 
 @with_config(EXACT)
 class _Feedback(TypedDict):
-    user_id: Id
-    """Who. An unknown user is created."""
-    item_id: Id
-    """What. An unknown item is created."""
-    timestamp: NotRequired[Timestamp | None]
-    """When: ISO 8601, epoch seconds or epoch milliseconds. Now, if left out."""
-    event_id: NotRequired[Id | None]
-    """Makes a retry safe, as a timestamp does."""
-    recommendation_id: NotRequired[Id | None]
-    """The list that this answers, if any."""
+    user_id: Annotated[Id, Field(description="Who. An unknown user is created.")]
+    item_id: Annotated[Id, Field(description="What. An unknown item is created.")]
+    timestamp: NotRequired[
+        Annotated[
+            Timestamp | None,
+            Field(
+                description="When: ISO 8601, epoch seconds or epoch milliseconds. Now, if left out."
+            ),
+        ]
+    ]
+    event_id: NotRequired[
+        Annotated[Id | None, Field(description="Makes a retry safe, as a timestamp does.")]
+    ]
+    recommendation_id: NotRequired[
+        Annotated[Id | None, Field(description="The list that this answers, if any.")]
+    ]
 
 
 @with_config(EXACT)
 class Rating(_Feedback):
-    rating: Number
-    """On your own scale."""
+    rating: Annotated[Number, Field(description="On your own scale.")]
 
 
 @with_config(EXACT)
 class Event(_Feedback):
-    type: Annotated[str, Field(max_length=64)]
-    """view, click, purchase, dislike, or a type in TRUETASTE_EVENT_WEIGHTS."""
+    type: Annotated[
+        Annotated[str, Field(max_length=64)],
+        Field(description="view, click, purchase, dislike, or a type in TRUETASTE_EVENT_WEIGHTS."),
+    ]
 
 
 @with_config(EXACT)
 class ItemUpdate(TypedDict):
-    item_id: Id
-    """Created if unknown. Only the fields given change, and null clears one."""
-    title: NotRequired[Title | None]
-    """Shown in lists, and used to place an item that has no ratings yet."""
-    tags: NotRequired[Tags | None]
-    """For filtering, and for placing an item that has no ratings yet."""
-    vector: NotRequired[Vector | None]
-    """Your own embedding. All must have one length."""
-    hidden: NotRequired[Annotated[bool, Field(strict=True)]]
-    """A hidden item is never listed, but its ratings still teach."""
+    item_id: Annotated[
+        Id,
+        Field(description="Created if unknown. Only the fields given change, and null clears one."),
+    ]
+    title: NotRequired[
+        Annotated[
+            Title | None,
+            Field(description="Shown in lists, and used to place an item that has no ratings yet."),
+        ]
+    ]
+    tags: NotRequired[
+        Annotated[
+            Tags | None,
+            Field(description="For filtering, and for placing an item that has no ratings yet."),
+        ]
+    ]
+    vector: NotRequired[
+        Annotated[Vector | None, Field(description="Your own embedding. All must have one length.")]
+    ]
+    hidden: NotRequired[
+        Annotated[
+            Annotated[bool, Field(strict=True)],
+            Field(description="A hidden item is never listed, but its ratings still teach."),
+        ]
+    ]
 
 
 class Rows:
