@@ -99,6 +99,15 @@ def test_every_view_fits_a_phone(tab, attacked):
     tab.set_viewport_size(desktop)
 
 
+def test_a_chart_that_is_not_yet_redrawn_does_not_widen_the_page(browser, attacked):
+    with new_page(browser, attacked.base_url) as page:
+        page.goto("/dashboard")
+        expect(page.locator(".chart svg").first).to_be_visible()
+        page.evaluate("void (Plotly.react = () => {})")
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_the_keyboard_finds_a_user_and_keeps_its_place_through_a_live_update(tab, attacked):
     go(tab, "Overview")
     tab.keyboard.type("/u77\n")
