@@ -1,16 +1,20 @@
 """The one row format in which ratings and events pass between the store, model and scan."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 RATING = 0
 """The `kind` of a rating. Each type of event has a kind above it."""
 
 UNTIMED = -1.0
 """The `time` of a row loaded without one: older than any other, and no evidence of timing."""
+
+NO_ITEM = -1
+"""The `item` of a write that changed nothing, and only accounts for its user's revision."""
 
 DEFAULT_EVENT_WEIGHTS = {"view": 0.25, "click": 1.0, "purchase": 3.0, "dislike": -1.0}
 
@@ -38,6 +42,7 @@ FEEDBACK = np.dtype(
         ("reason", np.uint8),  # the label that it has in the store
     ]
 )
+"""The log stores rows in this layout, so a change to it needs a migration."""
 
 Feedback = NDArray[np.void]
 
@@ -65,6 +70,11 @@ def make_feedback(
     rows["kind"], rows["served"] = kind, served
     rows["revision"] = np.arange(1, len(rows) + 1)
     return rows
+
+
+def unpack(packed: Iterable[bytes | memoryview], dtype: DTypeLike = FEEDBACK) -> NDArray:
+    """One writable array from the bytes of several."""
+    return np.frombuffer(bytearray().join(packed), dtype)
 
 
 def history_order(rows: Feedback) -> NDArray[np.intp]:

@@ -32,7 +32,7 @@ class Settings(BaseSettings):
     holdout_share: float = Field(0.0, ge=0, le=0.5)
     auto_refit: bool = True
     refit_seconds: float = Field(60.0, gt=0)
-    idle_seconds: int = Field(7 * 86_400, ge=1)
+    idle_seconds: int = Field(7 * 86_400, ge=1, le=10**9)
     max_pending: int = Field(1_000_000, ge=1)
     log_days: float = Field(30.0, gt=0)
     log_lists: int = Field(1_000_000, ge=1)

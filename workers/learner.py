@@ -2,14 +2,13 @@
 
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from truetaste.errors import Unavailable
-from truetaste.feedback import Feedback, Reason
-from truetaste.store import counts, histories, outbox, users
+from truetaste.feedback import Feedback, unpack
+from truetaste.store import histories, outbox, users
 from truetaste.store.database import Database
 from truetaste.store.live import Lease, Live, Publication
 from truetaste.store.outbox import Message
@@ -17,7 +16,7 @@ from truetaste.store.tickets import first_ticket_at
 from truetaste.store.users import User
 from workers.leases import Leases
 from workers.mirror import Mirror
-from workers.tastes import ENVELOPE, Tastes
+from workers.tastes import Tastes
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +26,9 @@ LOST_AFTER = 1.0
 CHECK_EVERY = 0.5
 BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
+FLOOD_SECONDS = 0.25
+"""More rows than that are a flood. Publishing costs by the user, so it is then put off for up to
+this long while more keep coming, unless somebody waits for it."""
 ROWS_PER_SWEEP = 20_000
 ROWS_PER_SOLVE = 5_000
 """Users are solved again in pages this small, so that new ratings hardly wait behind them."""
@@ -51,7 +53,7 @@ class LearnerWorker:
             messages = self._lost_messages() or self._live.receive(
                 self._held, timeout=0 if self._unsolved else 0.1
             )
-            learnt = self._learn(sorted(messages)) if messages else 0
+            learnt = self._learn(messages) if messages else 0
             if self._unsolved:
                 self._solve_next_page()
                 return 0.0
@@ -92,34 +94,48 @@ class LearnerWorker:
             self._check_at = now + CHECK_EVERY
         return lost
 
-    def _learn(self, messages: Sequence[Message]) -> int:
-        rows, reload = _contents(messages)
-        # The items that these rows name, and their facts, were committed before the rows.
-        self._mirror.sync_catalogue()
+    def _learn(self, messages: list[Message]) -> int:
         self._follow_leases_and_model()
-        tastes = self._tastes
-        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
-            tastes.learner.model = snapshot.model
-        touched = set(rows["user"].tolist())
-        try:
-            unknown = tastes.learn(rows)
-        except Exception:
-            log.exception("learning %d rows failed; solving their users from SQL", len(rows))
-            tastes = self._tastes = Tastes(tastes.learner.model)
-            unknown = touched
-        removed = set(reload)
+        deadline, taken = time.monotonic() + FLOOD_SECONDS, list(messages)
+        count, current, unknown, reload = 0, set[int](), set[int](), set[str]()
+        while messages:
+            rows, user_ids, is_awaited = _contents(sorted(messages))
+            up_to_date, behind = self._take_in(rows)
+            count += len(rows)
+            current.update(up_to_date)
+            unknown.update(behind)
+            reload.update(user_ids)
+            if is_awaited or len(rows) < BUSY_TRICKLE.stop or time.monotonic() > deadline:
+                break
+            time.sleep(GATHERING_SECONDS)
+            messages = self._live.receive(self._held, GATHERING_SECONDS)
+            taken += messages
+        tastes, removed = self._tastes, set(reload)
+        unknown |= current.difference(tastes.ids)  # dropped after a failure
         if unknown or reload:
             removed |= {tastes.ids[key] for key in unknown if key in tastes.ids}
             tastes.forget(unknown)
             with self._database.read() as connection:
                 stored = {*users.by_key(connection, unknown), *users.by_id(connection, reload)}
             self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
-            touched |= {user.key for user in stored}
-            removed |= {user.id for user in stored}
-        lifetimes = {key: self._idle_seconds for key in touched if key in tastes.ids}
-        held = self._publish(tastes, lifetimes, removed)
-        self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
-        return len(rows)
+            current = tastes.ids.keys() & {*current, *(user.key for user in stored)}
+            removed |= {user.id for user in stored if user.key not in tastes.ids}
+        held = self._publish(tastes, sorted(current), [self._idle_seconds] * len(current), removed)
+        self._store_labels(tastes, [each.ticket for each in taken if each.partition in held])
+        return count
+
+    def _take_in(self, rows: Feedback) -> tuple[list[int], list[int]]:
+        # The items that these rows name, and their facts, were committed before the rows.
+        self._mirror.sync_catalogue()
+        tastes = self._tastes
+        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
+            tastes.learner.model = snapshot.model
+        try:
+            return tastes.learn(rows)
+        except Exception:
+            log.exception("learning %d rows failed; solving their users from SQL", len(rows))
+            self._tastes = Tastes(tastes.learner.model)
+            return [], np.unique(rows["user"]).tolist()
 
     def _solve_next_page(self) -> None:
         partition, after = next(iter(self._unsolved.items()))
@@ -137,12 +153,10 @@ class LearnerWorker:
             tastes = Tastes(tastes.learner.model)
         self._load(tastes, unsolved)
         idle_since = time.time() - self._idle_seconds
-        lifetimes = {
-            user.key: int(user.written_at - idle_since) + 1
-            for user in unsolved
-            if user.key in tastes.ids and user.written_at > idle_since
-        }
-        if partition in self._publish(tastes, lifetimes, [user.id for user in unsolved]):
+        active = [u for u in unsolved if u.key in tastes.ids and u.written_at > idle_since]
+        seconds = [int(user.written_at - idle_since) + 1 for user in active]
+        removed = {user.id for user in unsolved} - {user.id for user in active}
+        if partition in self._publish(tastes, [user.key for user in active], seconds, removed):
             self._store_labels(tastes, [])
         self._unsolved[partition] = page[-1].key
 
@@ -150,7 +164,8 @@ class LearnerWorker:
         """A user whose history cannot be learnt is left out, and holds up nobody else."""
         try:
             with self._database.read() as connection:
-                tastes.load(connection, wanted)
+                for group in users.in_groups(wanted, histories.ROWS_PER_READ):
+                    tastes.load(connection, group)
         except Unavailable:
             raise
         except Exception:
@@ -161,46 +176,53 @@ class LearnerWorker:
                     self._load(tastes, [user])
 
     def _publish(
-        self, tastes: Tastes, lifetimes: Mapping[int, int], removed: Collection[str]
+        self, tastes: Tastes, keys: list[int], seconds: list[int], removed: Collection[str]
     ) -> set[int]:
         """Remove some profiles and then write others; returns the partitions still ours."""
-        publications = {user_id: Publication(user_id, None, 0) for user_id in removed}
-        for (key, seconds), profile in zip(
-            lifetimes.items(), tastes.profiles(lifetimes), strict=True
-        ):
-            sealed = ENVELOPE.pack(self._stamp, tastes.revisions[key]) + profile
-            publications[tastes.ids[key]] = Publication(tastes.ids[key], sealed, seconds)
-        by_lease = defaultdict(list)
-        for publication in publications.values():
-            if lease := self._held.get(
-                users.user_hash(publication.user_id) % self._live.partitions
-            ):
-                by_lease[lease].append(publication)
+        assert self._stamp is not None
+        ids = list(map(tastes.ids.__getitem__, keys))
+        whole = Publication(ids, tastes.sealed_profiles(keys, self._stamp), seconds, [*removed])
+        by_lease = {
+            self._held[partition]: part
+            for partition, part in _by_partition(whole, self._live.partitions).items()
+            if partition in self._held
+        }
         lost = by_lease.keys() - self._live.publish(by_lease)
         return {partition for partition, lease in self._held.items() if lease not in lost}
 
     def _store_labels(self, tastes: Tastes, learnt_tickets: Sequence[str]) -> None:
         relabelled = tastes.learner.relabelled()
-        relabelled = relabelled[[user in tastes.ids for user in relabelled["user"].tolist()]]
+        relabelled = relabelled.compress([key in tastes.ids for key in relabelled["user"].tolist()])
         if not len(relabelled) and not learnt_tickets:
             return
         # If this is lost, the messages are still in the outbox and are learnt again.
         with self._database.write(durable=False) as connection:
-            histories.label(connection, relabelled, tastes.revisions)
             outbox.remove(connection, learnt_tickets)
-            if hijacked := int(np.count_nonzero(relabelled["reason"] == Reason.HIJACK)):
-                # The next scan makes incidents of them.
-                counts.add_totals(connection, counts.Totals(changes=hijacked))
+            histories.label(connection, relabelled)
 
 
-def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str]]:
-    packed, reload = [], set()
+def _by_partition(whole: Publication, partitions: int) -> dict[int, Publication]:
+    if partitions == 1:
+        return {0: whole}
+    ids, profiles, seconds, removed = whole
+    homes, homes_of_removed = (users.by_partition(each, partitions) for each in (ids, removed))
+    return {
+        home: Publication(
+            [ids[at] for at in homes.get(home, ())],
+            [profiles[at] for at in homes.get(home, ())],
+            [seconds[at] for at in homes.get(home, ())],
+            [removed[at] for at in homes_of_removed.get(home, ())],
+        )
+        for home in homes.keys() | homes_of_removed.keys()
+    }
+
+
+def _contents(messages: Sequence[Message]) -> tuple[Feedback, list[str], bool]:
+    whole = []
     for message in messages:
         try:
-            rows, user_ids = message.contents()
+            whole.append(message.contents())
         except ValueError:
             log.warning("dropped a damaged message from partition %d", message.partition)
-        else:
-            packed.append(rows)
-            reload.update(user_ids)
-    return outbox.unpack_rows(packed), reload
+    reload = [user_id for each in whole for user_id in each.reload]
+    return unpack(each.packed for each in whole), reload, any(each.is_awaited for each in whole)

@@ -69,7 +69,7 @@ class Trainer:
     def _refit(self, last: Edition | None, basis: Basis) -> None:
         started = time.perf_counter()
         settings = self._settings
-        if last and last.basis.settings["event_weights"] != settings.event_weights:
+        if not last or last.basis.settings["event_weights"] != settings.event_weights:
             with self._database.write() as connection:
                 event_types.reweigh(connection, settings.event_weights)
         with self._database.read() as connection:

@@ -10,6 +10,7 @@ from truetaste.model.model import Model
 from truetaste.model.ranking import Query, rank, similar
 from truetaste.model.regret import ServedList, judge
 from truetaste.model.training import train
+from workers.tastes import Tastes
 
 USERS, ITEMS, ROWS = 40, 30, 600
 
@@ -26,6 +27,7 @@ def warm_up() -> None:
     learner.load(rows)
     learner.learn(rows[:1].copy())
     learner.relabelled()
+    Tastes(model).learn(rows)
     queries = [Query(3), Query(3, candidates=np.arange(5, dtype=np.int32))]
     page, _ = rank(model, learner.profiles(np.arange(2)), queries, available)
     similar(model, 0, 3, available)

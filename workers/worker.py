@@ -8,6 +8,7 @@ from functools import partial
 from truetaste.settings import Settings
 from truetaste.store import counts, expiry, histories, rollups
 from truetaste.store.database import Database
+from truetaste.store.folding import Folder
 from truetaste.store.live import LEASE_SECONDS, Live
 from workers.judge import judge_due_lists
 from workers.learner import LearnerWorker
@@ -50,6 +51,7 @@ def working(settings: Settings, database: Database, live: Live, mirror: Mirror) 
     loops.start("trainer", if_holding(TRAINER, trainer.step), POLL_SECONDS)
     loops.start("judge", if_holding(JUDGE, partial(judge_due_lists, database, mirror)))
     loops.start("census", if_holding(JUDGE, partial(_sample_distrust, database)))
+    loops.start("fold", if_holding(JUDGE, Folder(database).step_if_due))
     loops.start("expiry", if_holding(JUDGE, expire), 30.0)
     try:
         yield

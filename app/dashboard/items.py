@@ -11,7 +11,7 @@ from truetaste.feedback import RATING, Reason
 from truetaste.store import inspection
 from truetaste.store.inspection import ItemSample
 
-MOST_ROWS = 10_000
+MOST_ACCOUNTS, MOST_ROWS_READ = 10_000, 1_000_000
 BARS, VALUE_BARS = 40, 20
 SIMILAR_SHOWN = 8
 
@@ -21,10 +21,10 @@ def item_report(service: Service, item_id: str) -> dict[str, Any]:
     service.mirror.sync_catalogue()
     key, scale = service.mirror.catalogue.keys[item_id], service.mirror.snapshot.model.scale
     with service.database.read() as connection:
-        sample = inspection.feedback_of_item(connection, key, MOST_ROWS)
-    is_rating = sample.kinds == RATING
+        sample = inspection.feedback_of_item(connection, key, MOST_ACCOUNTS, MOST_ROWS_READ)
+    is_rating = sample.rows["kind"] == RATING
     # One wild value would flatten every chart, and no model believes it.
-    on_scale = is_rating & scale.admits(sample.values)
+    on_scale = is_rating & scale.admits(sample.rows["value"])
     return item.model_dump(exclude={"vector"}) | {
         "scale": [scale.low, scale.high],
         "sampled_share": sample.share,
@@ -38,7 +38,7 @@ def item_report(service: Service, item_id: str) -> dict[str, Any]:
 
 def _over_time(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
     """Counts and sums by bar. Those of rows without a time come first, before the bars."""
-    times = sample.times[rows]
+    times = sample.rows["time"][rows]
     timed = times > 0
     bars, centres = np.zeros(len(times), np.intp), np.empty(0)
     if timed.any():
@@ -49,7 +49,7 @@ def _over_time(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
 
 
 def _by_value(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
-    values = sample.values[rows]
+    values = sample.rows["value"][rows]
     levels, bars = np.unique(values, return_inverse=True)
     if len(levels) > VALUE_BARS:
         levels, bars = _cut(values, levels[0], levels[-1], VALUE_BARS)
@@ -67,7 +67,7 @@ def _cut(
 def _tally(
     sample: ItemSample, rows: NDArray[np.bool_], bars: NDArray[np.intp], size: int
 ) -> dict[str, list[float]]:
-    values, trusted = sample.values[rows], sample.reasons[rows] == Reason.TRUSTED
+    values, trusted = sample.rows["value"][rows], sample.rows["reason"][rows] == Reason.TRUSTED
     weights = {
         "trusted": trusted,
         "distrusted": ~trusted,

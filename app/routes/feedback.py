@@ -128,7 +128,7 @@ async def delete_rating(service: Running, user_id: Id, item_id: Id) -> Deleted:
     wanted = FeedbackFilter(user_id=user_id, item_id=item_id)
     if not (await asyncio.to_thread(_page, service, wanted, "ratings"))["ratings"]:
         return Deleted(deleted=False)
-    receipt = await service.ingest.write([{"user_id": user_id, "item_id": item_id}])
+    receipt = await service.ingest.write([{"user_id": user_id, "item_id": item_id}], True)
     with suppress(TimedOut):
         await service.progress.until_learnt(receipt.tickets, BRIEF_WAIT)
     return Deleted(deleted=True)
@@ -151,7 +151,7 @@ EXPRESS: dict[str, Express] = {
 
 async def _write(service: Service, rows: Any, options: WriteOptions) -> dict[str, int]:
     check_against_settings(rows, service.settings)
-    accepted, duplicates, tickets = await service.ingest.write(rows)
+    accepted, duplicates, tickets = await service.ingest.write(rows, options.wait)
     if options.wait:
         await service.progress.until_learnt(tickets)
     return {"accepted": accepted, "duplicates": duplicates}

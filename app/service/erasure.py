@@ -8,9 +8,9 @@ import numpy as np
 from app.service.journal import FLUSH_SECONDS
 from app.service.service import BRIEF_WAIT, Service
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.feedback import make_feedback
-from truetaste.store import outbox, served_lists, users
-from truetaste.store.outbox import NO_ITEM, Message
+from truetaste.feedback import NO_ITEM, make_feedback
+from truetaste.store import erasure, outbox, served_lists, users
+from truetaste.store.outbox import Message
 
 
 async def erase_user(service: Service, user_id: str) -> bool:
@@ -27,13 +27,14 @@ async def erase_user(service: Service, user_id: str) -> bool:
 
 def _erase_record(service: Service, user_id: str) -> Message | None:
     with service.database.write() as connection:
-        key = users.erase(connection, user_id)
+        key = erasure.erase(connection, user_id)
         if key is None:
             return None
         # A gap in their revisions makes the learner look for the user again, and find them gone.
         gap = make_feedback([key], NO_ITEM, 0)
         gap["revision"] = np.iinfo(np.int64).max
-        message = Message.of(users.user_hash(user_id) % service.live.partitions, gap, [user_id])
+        (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
+        message = Message.of(home, gap, [user_id])
         outbox.add(connection, [message])
     service.profiles.forget(user_id)
     with suppress(Unavailable):

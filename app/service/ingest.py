@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
+from itertools import chain, compress, repeat
+from operator import contains
 from typing import NamedTuple
 
 from app.service.batcher import Batcher
@@ -12,13 +13,19 @@ from truetaste.errors import Overloaded, Unavailable
 from truetaste.settings import Settings
 from truetaste.store import outbox
 from truetaste.store.database import Database
+from truetaste.store.entries import Entry, column
 from truetaste.store.live import Live
-from truetaste.store.recording import Entry, Recorder
+from truetaste.store.recording import Recorder
 from workers.mirror import Mirror
 
 ROWS_PER_COMMIT = 5_000
 CLICK_WEIGHT = 1.0
 """An event that weighs this much or more counts as a recommendation taken up."""
+
+
+class Write(NamedTuple):
+    entries: list[Entry]
+    is_awaited: bool
 
 
 class Receipt(NamedTuple):
@@ -44,18 +51,20 @@ class Ingest:
         self._batcher = Batcher(self.commit, ROWS_PER_COMMIT)
         self._pending = 0
 
-    async def write(self, entries: list[Entry]) -> Receipt:
+    async def write(self, entries: list[Entry], is_awaited: bool) -> Receipt:
+        """`is_awaited` tells the learners that the sender will wait for them."""
         if self._pending > self._settings.max_pending:
             raise Overloaded(f"the learners are {self._pending:,} rows behind; retry shortly")
-        return await self._batcher.submit(entries, len(entries) or 1)
+        return await self._batcher.submit(Write(entries, is_awaited), len(entries) or 1)
 
     def watch_backlog(self) -> None:
         with self._database.read() as connection:
             self._pending = outbox.backlog(connection).rows
 
-    def commit(self, requests: list[list[Entry]]) -> list[Receipt]:
-        entries = [entry for request in requests for entry in request]
-        recorded = self._recorder.record(entries, self._live.partitions)
+    def commit(self, writes: list[Write]) -> list[Receipt]:
+        requests, awaited = zip(*writes, strict=True)
+        entries = list(chain.from_iterable(requests))
+        recorded = self._recorder.record(entries, self._live.partitions, any(awaited))
         self._profiles.expect(recorded.revisions)
         # The rows are safe by now: whatever fails here, the learners find them in the outbox.
         with suppress(Unavailable):
@@ -73,11 +82,9 @@ class Ingest:
 
     def _count(self, entries: Sequence[Entry]) -> None:
         journal, scale = self._journal, self._mirror.snapshot.model.scale
-        journal.count("ratings", sum("rating" in entry for entry in entries))
-        journal.count("events", sum("type" in entry for entry in entries))
-        for entry in entries:
-            if not entry.get("recommendation_id"):
-                continue
+        journal.count("ratings", sum(map(contains, entries, repeat("rating"))))
+        journal.count("events", sum(map(contains, entries, repeat("type"))))
+        for entry in compress(entries, column(entries, "recommendation_id")):
             if "type" in entry:
                 if self._settings.event_weights[entry["type"]] >= CLICK_WEIGHT:
                     journal.count_answer(entry["user_id"], "answered_clicks")

@@ -101,9 +101,10 @@ class Profiles:
 
     def _ask_to_publish(self, user_ids: Collection[str]) -> None:
         """Only the learner writes profiles. If the request is lost, the next read repeats it."""
-        homes: dict[int, list[str]] = {}
-        for user_id in user_ids:
-            homes.setdefault(users.user_hash(user_id) % self._live.partitions, []).append(user_id)
-        if homes:
+        if ids := list(user_ids):
+            messages = [
+                Message.of(home, reload=[ids[place] for place in places])
+                for home, places in users.by_partition(ids, self._live.partitions).items()
+            ]
             with suppress(Unavailable):
-                self._live.send([Message.of(home, reload=ids) for home, ids in homes.items()])
+                self._live.send(messages)

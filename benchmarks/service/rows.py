@@ -38,10 +38,9 @@ def single_ratings(bench):
     return {"per s": rate, "bare": bare, "ratio": rate / bare, "p99 ms": ours.p99_ms}
 
 
-def batches(bench):
-    rows = [bench.shop.live_batch(BATCH) for _ in range(BATCHES)]
-    bodies = [orjson.dumps(batch) for batch in rows]
-    plain = _plain_inserts(bench.deployment.folder / "plain.db", rows)
+def batches(bench, count=BATCHES):
+    bodies = [orjson.dumps(bench.shop.live_batch(BATCH)) for _ in range(count)]
+    plain = _plain_inserts(bench.deployment.folder, bodies)
     started = time.perf_counter()
     with ThreadPoolExecutor(SENDERS) as senders:
         for response in senders.map(
@@ -49,8 +48,13 @@ def batches(bench):
         ):
             response.raise_for_status()
     bench.until_learnt()
-    rate = BATCH * BATCHES / (time.perf_counter() - started)
+    rate = BATCH * count / (time.perf_counter() - started)
     return {"per s": rate, "sqlite3": plain, "ratio": rate / plain}
+
+
+def many_batches(bench):
+    """Enough of them that the time includes several folds of the log, and a refit."""
+    return batches(bench, 10 * BATCHES)
 
 
 def freshness(bench):
@@ -124,9 +128,12 @@ def start_up(bench):
         return figures
 
 
-def _plain_inserts(path, batches):
-    rows = [[(*row.values(), time.time()) for row in batch] for batch in batches]
-    with closing(sqlite3.connect(path)) as database:
+def _plain_inserts(folder, bodies):
+    rows = [[(*row.values(), time.time()) for row in orjson.loads(body)] for body in bodies]
+    with (
+        tempfile.TemporaryDirectory(dir=folder) as scratch,
+        closing(sqlite3.connect(f"{scratch}/plain.db")) as database,
+    ):
         database.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
             "CREATE TABLE ratings (user_id TEXT, item_id TEXT, rating REAL, time REAL)"
@@ -139,4 +146,14 @@ def _plain_inserts(path, batches):
 
 
 # Those that add ratings come last, so that the others see the stated size.
-ROWS = [memory, refit, recommendations, stalls, freshness, single_ratings, batches, start_up]
+ROWS = [
+    memory,
+    refit,
+    recommendations,
+    stalls,
+    freshness,
+    single_ratings,
+    batches,
+    many_batches,
+    start_up,
+]

@@ -14,6 +14,15 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "answers",
+        sa.Column("user_key", sa.BigInteger(), nullable=False),
+        sa.Column("item_key", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.SmallInteger(), nullable=False),
+        sa.Column("recommendation_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("user_key", "item_key", "kind"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "counters",
         sa.Column("name", NAME, nullable=False),
         sa.Column("value", sa.BigInteger(), nullable=False),
@@ -23,31 +32,48 @@ def upgrade() -> None:
         "event_types",
         sa.Column("kind", sa.SmallInteger(), autoincrement=False, nullable=False),
         sa.Column("name", NAME, nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("kind"),
         sa.UniqueConstraint("name"),
     )
     op.create_table(
-        "feedback",
-        sa.Column("user_key", sa.BigInteger(), nullable=False),
-        sa.Column("item_key", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.SmallInteger(), nullable=False),
-        sa.Column("value", sa.Double(), nullable=True),
-        sa.Column("time", sa.BigInteger(), nullable=False),
+        "fold",
+        sa.Column("ticket", NAME, nullable=False),
+        sa.Column("through", sa.BigInteger(), nullable=False),
+        sa.Column("next_user", sa.BigInteger(), nullable=False),
+        sa.Column("next_block", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "head",
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("ticket", NAME, nullable=False),
+        sa.Column("written", NAME, nullable=False),
+        sa.Column("folded", sa.BigInteger(), nullable=False),
+        sa.Column("unfolded_rows", sa.BigInteger(), nullable=False),
+        sa.Column("users", sa.BigInteger(), nullable=False),
+        sa.Column("ratings", sa.BigInteger(), nullable=False),
+        sa.Column("events", sa.BigInteger(), nullable=False),
+        sa.Column("changes", sa.BigInteger(), nullable=False),
+        sa.Column("imported", sa.BigInteger(), nullable=False),
+    )
+    op.create_table(
+        "histories",
+        sa.Column("user_key", SERIAL, autoincrement=False, nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
-        sa.Column("first_revision", sa.BigInteger(), nullable=False),
-        sa.Column("recommendation_id", sa.Text(), nullable=True),
-        sa.Column("reason", sa.SmallInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("user_key", "item_key", "kind"),
-        sqlite_with_rowid=False,
+        sa.Column("written_at", sa.Double(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("distrusted", sa.Integer(), nullable=False),
+        sa.Column("distrusted_ratings", sa.Integer(), nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("user_key"),
     )
     op.create_index(
-        "ix_feedback_distrusted",
-        "feedback",
-        ["user_key", "item_key", "kind"],
-        sqlite_where=sa.text("reason <> 0"),
-        postgresql_where=sa.text("reason <> 0"),
+        "ix_histories_distrusted",
+        "histories",
+        ["user_key", "distrusted_ratings"],
+        sqlite_where=sa.text("distrusted > 0"),
+        postgresql_where=sa.text("distrusted > 0"),
     )
-    op.create_index("ix_feedback_item", "feedback", ["item_key", "user_key"])
     op.create_table(
         "incidents",
         sa.Column("id", SERIAL, nullable=False),
@@ -83,6 +109,14 @@ def upgrade() -> None:
     )
     op.create_index("ix_judgements_due_at", "judgements", ["due_at"])
     op.create_table(
+        "log",
+        sa.Column("segment", SERIAL, autoincrement=False, nullable=False),
+        sa.Column("ticket", NAME, nullable=False),
+        sa.Column("follows", NAME, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("segment"),
+    )
+    op.create_table(
         "models",
         sa.Column("version", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("stamp", sa.Integer(), nullable=False),
@@ -99,6 +133,12 @@ def upgrade() -> None:
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("payload", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("ticket"),
+    )
+    op.create_table(
+        "raters",
+        sa.Column("block", SERIAL, autoincrement=False, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("block"),
     )
     op.create_table(
         "receipts",
@@ -127,24 +167,19 @@ def upgrade() -> None:
     )
     op.create_index("ix_served_lists_user_id", "served_lists", ["user_id"])
     op.create_table(
-        "totals",
-        sa.Column("shard", sa.SmallInteger(), autoincrement=False, nullable=False),
-        sa.Column("users", sa.BigInteger(), nullable=False),
-        sa.Column("ratings", sa.BigInteger(), nullable=False),
-        sa.Column("events", sa.BigInteger(), nullable=False),
-        sa.Column("changes", sa.BigInteger(), nullable=False),
-        sa.Column("imported", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("shard"),
-    )
-    op.create_table(
         "users",
         sa.Column("key", SERIAL, nullable=False),
         sa.Column("id", NAME, nullable=False),
         sa.Column("hash", sa.Integer(), nullable=False),
-        sa.Column("revision", sa.BigInteger(), nullable=False),
-        sa.Column("written_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.execute(f"INSERT INTO counters (name, value) VALUES ('created_at', {int(time.time())})")
+    op.execute("INSERT INTO head VALUES (0, '0', '0', 0, 0, 0, 0, 0, 0, 0)")
+    op.execute("INSERT INTO fold VALUES ('0', 0, 0, 0)")
+    if op.get_context().dialect.name == "postgresql":
+        # Compressing these would take longer than all else that is done with them.
+        for table in ("log", "histories", "raters"):
+            op.execute(f"ALTER TABLE {table} ALTER packed SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE outbox ALTER payload SET STORAGE EXTERNAL")

@@ -87,7 +87,7 @@ def test_only_the_demo_launches_attacks(attacked):
 
 
 def test_every_query_runs_on_both_databases(stores, monkeypatch):
-    monkeypatch.setattr(items, "MOST_ROWS", 400)
+    monkeypatch.setattr(items, "MOST_ACCOUNTS", 400)
     with running_api(workers=1, holdout_share=0.5, **stores) as api:
         assert view(api, "users") == view(api, "incidents")["incidents"] == []
         # The later the account, the higher its rating: the first rows alone would mislead.

@@ -79,7 +79,9 @@ def test_batches_with_the_same_pairs_in_opposite_order_both_succeed(stores):
         rows = [rating(f"u{n % 50}", f"i{n}", 3, event_id=f"e{n}") for n in range(500)]
         # Straight to the store: over HTTP one process would merge them into one transaction.
         with ThreadPoolExecutor(4) as pool:
-            commits = pool.map(first.service.ingest.commit, [[rows], [rows[::-1]]] * 2)
+            commits = pool.map(
+                first.service.ingest.commit, [[(rows, False)], [(rows[::-1], False)]] * 2
+            )
         assert sorted(receipt.accepted for (receipt,) in commits) == [0, 0, 0, 500]
         assert status(first)["ratings"] == len(stored(first)) == 500
 

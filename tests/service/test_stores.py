@@ -15,7 +15,7 @@ from truetaste.store.live import Lease, Publication
 from truetaste.store.outbox import Message
 from truetaste.store.recording import Recorder
 from truetaste.store.settling import UNTIMED_MICROSECONDS
-from truetaste.store.users import user_hash
+from truetaste.store.users import partitions_of
 from workers.leases import TRAINER, Leases
 from workers.stores import open_database, open_live
 
@@ -45,12 +45,13 @@ def test_an_import_can_tell_whether_a_server_shares_its_sqlite_file(tmp_path):
 
 
 def test_a_worker_that_lost_its_lease_cannot_overwrite_its_successor(live):
-    old, new = (Lease(user_hash("u") % live.partitions, token) for token in ("old", "new"))
+    (home,) = partitions_of(["u"], live.partitions).tolist()
+    old, new = (Lease(home, token) for token in ("old", "new"))
     assert live.acquire(old) and not live.acquire(new)
     live.release(old)
     assert live.acquire(new) and not live.renew(old)
-    assert live.publish({new: [Publication("u", b"new", 60)]}) == {new}
-    assert live.publish({old: [Publication("u", b"old", 60)]}) == set()
+    assert live.publish({new: Publication(["u"], [b"new"], [60])}) == {new}
+    assert live.publish({old: Publication(["u"], [b"old"], [60])}) == set()
     live.release(old)
     live.mark_solved(old, 7)
     assert (live.profiles(["u", "v"])[0], live.renew(new)) == ([b"new", None], True)

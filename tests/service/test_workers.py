@@ -21,7 +21,7 @@ from tests.service.calls import (
     user,
 )
 from truetaste.model.learner import Learner
-from truetaste.store import expiry, tables
+from truetaste.store import expiry, tables, tail
 from workers.learner import LearnerWorker
 
 
@@ -86,7 +86,9 @@ def test_a_user_erased_while_their_ratings_are_queued_does_not_come_back(cluster
             eventually(lambda: is_drained(api))
             refused(api.get("/v1/users/gone"), 404)
             assert not redis_server.client.keys("*gone*")
-            assert count(api, tables.served_lists) == count(api, tables.feedback) == 0
+            assert count(api, tables.served_lists) == 0
+            with api.service.database.read() as connection:
+                assert not len(tail.current(connection).rows)
 
 
 def test_an_erased_id_starts_afresh(api):

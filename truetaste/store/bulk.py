@@ -6,13 +6,15 @@ event loop, and PostgreSQL pays a message each. So rows go in as columns and com
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any
 
 import orjson
 from sqlalchemy import Connection, CursorResult
 
 ROWS_PER_STATEMENT = 2048
+PACKED = "packed"
+"""The name of a column of bytes, which JSON could not carry."""
 
 
 class Bulk:
@@ -20,8 +22,7 @@ class Bulk:
 
     `given` maps that table's columns to their PostgreSQL types, and `returns` names the columns
     of a SELECT. Write joins as `given CROSS JOIN ... WHERE`, which fixes SQLite's join order,
-    and end an upsert's SELECT with a WHERE, which its parser needs. `{skip_locked}` stands for
-    the locking clause that only PostgreSQL has or needs.
+    and end an upsert's SELECT with a WHERE, which its parser needs.
     """
 
     def __init__(self, sql: str, given: dict[str, str], returns: Sequence[str] = ()) -> None:
@@ -40,8 +41,11 @@ class Bulk:
         """The `returns` columns, in no set order of rows. SQLite's doubles keep 15 digits."""
         found: list[list[Any]] = [[] for _ in self._returns]
         for result in self._execute(connection, columns):
-            for column, packed in zip(found, result.one(), strict=True):
-                column += orjson.loads(packed or "[]")
+            row: Sequence[Any] = result.one()
+            *lists, joined = row
+            for name, column, listed in zip(self._returns, found, lists, strict=True):
+                values = orjson.loads(listed or "[]")
+                column += _split(joined, values) if name == PACKED else values
         return found
 
     def _execute(
@@ -63,14 +67,22 @@ class Bulk:
         if sqlite_slots:
             row = f"({','.join('?' * len(self._given))})"
             source = f"SELECT * FROM (VALUES {','.join([row] * sqlite_slots)}) LIMIT ?"
-            collect, sql = "json_group_array({})", self._sql.format(skip_locked="")
+            collect, join = "json_group_array({})", f"CAST(group_concat({PACKED}, '') AS blob)"
+            sql = self._sql
         else:
-            arrays = ", ".join(f"%s::{kind}[]" for kind in self._given.values())
-            source = f"SELECT * FROM unnest({arrays})"
-            collect = "json_agg({})::text"
-            sql = self._sql.replace("%", "%%").format(
-                skip_locked="FOR UPDATE OF feedback SKIP LOCKED"
+            arrays = ", ".join(
+                f"%{'b' if kind == 'bytea' else 's'}::{kind}[]" for kind in self._given.values()
             )
+            source = f"SELECT * FROM unnest({arrays})"
+            collect, join = "json_agg({})::text", f"string_agg({PACKED}, '')"
+            sql = self._sql.replace("%", "%%")
         if self._returns:
-            sql = f"SELECT {', '.join(map(collect.format, self._returns))} FROM ({sql}) AS found"
+            lists = [f"length({name})" if name == PACKED else name for name in self._returns]
+            columns = [*map(collect.format, lists), join if PACKED in self._returns else "NULL"]
+            sql = f"SELECT {', '.join(columns)} FROM ({sql}) AS found"
         return f"WITH given({', '.join(self._given)}) AS ({source}) {sql}"
+
+
+def _split(joined: bytes | None, lengths: list[int]) -> list[memoryview]:
+    whole = memoryview(joined or b"")
+    return [whole[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]

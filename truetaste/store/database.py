@@ -9,7 +9,10 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from truetaste.errors import TrueTasteError, Unavailable
+from truetaste.store.tail import COPY_OPTION, LogCopy
 
+OLDEST_SQLITE = (3, 37)
+"""Before it, `group_concat` stopped at the first zero byte."""
 SQLITE_PRAGMAS = """
 PRAGMA journal_mode = WAL;
 PRAGMA secure_delete = ON;
@@ -42,6 +45,9 @@ class Database:
         else:
             self._writer = self._reader = _postgresql(self._url)
             self._write_turn = nullcontext()
+        self.log_copy = LogCopy()
+        for engine in (self._writer, self._reader):
+            engine.update_execution_options(**{COPY_OPTION: self.log_copy})
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -113,6 +119,9 @@ def _explained() -> Iterator[None]:
 
 
 def _sqlite(url: URL, connections: int) -> Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise TrueTasteError(f"this Python has SQLite {sqlite3.sqlite_version}; {needed} is needed")
     engine = create_engine(
         url,
         connect_args={"timeout": 30, "cached_statements": 512, "isolation_level": None},

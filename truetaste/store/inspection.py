@@ -1,40 +1,26 @@
 """What the dashboard reads. No query here grows with the logged lists or the site's ratings."""
 
-import math
 import time
 from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, func, or_, select
 
-from truetaste.store import counts, served_lists, tables, users
-from truetaste.store.bulk import Bulk
+from truetaste.feedback import FEEDBACK, Feedback
+from truetaste.store import counts, histories, raters, served_lists, tables, users
 from truetaste.store.rollups import KEPT_FOR, LIFETIME
 from truetaste.store.served_lists import Logged
 from truetaste.store.users import User
 
 FEWEST_BUCKETS = 5
-STRATA = 64
-
-_OF_ITEM = Bulk(
-    """SELECT time, value, kind, reason FROM given CROSS JOIN feedback
-    WHERE item_key = given.item AND user_key BETWEEN given.low AND given.high
-    AND value IS NOT NULL LIMIT (SELECT max(most) FROM given)""",
-    {"item": "int", "low": "bigint", "high": "bigint", "most": "int"},
-    returns=("time", "value", "kind", "reason"),
-)
 
 
 class ItemSample(NamedTuple):
     share: float
-    """The share of all accounts whose feedback this holds."""
-    times: NDArray[np.float64]
-    values: NDArray[np.float64]
-    kinds: NDArray[np.float64]
-    reasons: NDArray[np.float64]
+    """The share of the item's accounts whose feedback this holds."""
+    rows: Feedback
 
 
 def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[str, float]:
@@ -78,26 +64,29 @@ def sample_users(connection: Connection, most: int, most_rows: int) -> list[User
     """The same random users each time while none join, who hold `most_rows` rows at most."""
     last = _last_user_key(connection)
     keys = (np.random.default_rng(0).choice(last, min(last, most), replace=False) + 1).tolist()
-    found = {user.key: user for user in users.by_key(connection, keys)}
     drawn = []
-    for user in (found[key] for key in keys if key in found):
+    for user in _in_order(connection, keys):
         if user.revision <= most_rows:
             drawn.append(user)
             most_rows -= user.revision
     return drawn
 
 
-def feedback_of_item(connection: Connection, item: int, most: int) -> ItemSample:
-    """All of it if that is `most` rows or fewer, else that of evenly spread runs of accounts."""
-    stride = length = math.ceil((_last_user_key(connection) + 1) / STRATA)
-    lows = range(0, STRATA * stride, stride)
-    while True:
-        highs = [low + length - 1 for low in lows]
-        found = _OF_ITEM.fetch(connection, [item] * STRATA, lows, highs, [most + 1] * STRATA)
-        if len(found[0]) <= most or length == 1:
-            microseconds, values, kinds, reasons = np.array(found, float)
-            return ItemSample(length / stride, microseconds / 1e6, values, kinds, reasons)
-        length = math.ceil(length / 4)
+def feedback_of_item(connection: Connection, item: int, most: int, most_read: int) -> ItemSample:
+    """That of `most` random accounts, or of as many of them as hold `most_read` rows in all."""
+    everybody = raters.of_item(connection, item)
+    keys = np.random.default_rng(0).permutation(everybody)[:most].tolist()
+    drawn = next(users.in_groups(_in_order(connection, keys), most_read), [])
+    found = [np.empty(0, FEEDBACK)]
+    for group in users.in_groups(drawn, histories.ROWS_PER_READ):
+        rows = histories.by_pair(connection, [user.key for user in group])
+        found.append(rows.compress((rows["item"] == item) & ~np.isnan(rows["value"])))
+    return ItemSample(len(drawn) / len(everybody) if drawn else 1.0, np.concatenate(found))
+
+
+def _in_order(connection: Connection, keys: list[int]) -> list[User]:
+    found = {user.key: user for user in users.by_key(connection, keys)}
+    return [found[key] for key in keys if key in found]
 
 
 def _last_user_key(connection: Connection) -> int:

@@ -38,6 +38,11 @@ _KEYS = Bulk(
     {"id": "text"},
     returns=("id", "key"),
 )
+_IDS = Bulk(
+    "SELECT items.key, id FROM given CROSS JOIN items WHERE items.key = given.key",
+    {"key": "int"},
+    returns=("key", "id"),
+)
 _CHANGED = select(items).where(items.c.revision > bindparam("revision"))
 _SAVE = Bulk(
     """INSERT INTO items (key, id, title, tags, vector, hidden, revision, deleted)
@@ -59,6 +64,10 @@ _SAVE = Bulk(
 
 def keys_of(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     return dict(zip(*_KEYS.fetch(connection, list(ids)), strict=True))
+
+
+def ids_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
+    return dict(zip(*_IDS.fetch(connection, list(keys)), strict=True))
 
 
 def create_missing(connection: Connection, ids: Collection[str]) -> dict[str, int]:

@@ -1,13 +1,18 @@
 """Stored ratings and events as their senders know them, a page at a time."""
 
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, text, tuple_
+import numpy as np
+from sqlalchemy import Connection
 
-from truetaste.feedback import RATING, Reason
-from truetaste.store.settling import UNTIMED_MICROSECONDS, Pair
-from truetaste.store.tables import event_types, feedback, items, users
+from truetaste.feedback import FEEDBACK, RATING, Feedback, Reason
+from truetaste.store import answers, event_types, histories, items, raters, users
+from truetaste.store.merging import Keys
+from truetaste.store.settling import UNTIMED_MICROSECONDS, Pair, pairs_of, states_of
+from truetaste.store.users import User
 
 EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -17,7 +22,7 @@ class Listed(NamedTuple):
     """Pass it as `after` to go on from here."""
     user_id: str
     item_id: str
-    value: float
+    value: float | None
     type: str | None
     timestamp: datetime | None
     recommendation_id: str | None
@@ -37,36 +42,75 @@ def page(
     trusted: bool | None = None,
 ) -> list[Listed]:
     """The current ratings, or events, that match every filter given."""
-    order = (feedback.c.user_key, feedback.c.item_key, feedback.c.kind)
-    rows = select(feedback).where(feedback.c.value.is_not(None)).order_by(*order).limit(limit)
-    rows = rows.where(feedback.c.kind != RATING if events else feedback.c.kind == RATING)
-    if after is not None:
-        rows = rows.where(feedback.c.user_key >= after[0], tuple_(*order) > after)
-    for key, table, wanted in [(order[0], users, user_id), (order[1], items, item_id)]:
-        if wanted is not None:
-            rows = rows.where(key == select(table.c.key).filter_by(id=wanted).scalar_subquery())
-    if trusted is not None:
-        # Spelt as in the partial index, which a bound parameter would not match.
-        rows = rows.where(text("reason = 0" if trusted else "reason <> 0"))
-    found = rows.subquery()
-    named = (
-        select(found, users.c.id.label("user_id"), items.c.id.label("item_id"), event_types.c.name)
-        .join(users, users.c.key == found.c.user_key)
-        .join(items, items.c.key == found.c.item_key)
-        .outerjoin(event_types, event_types.c.kind == found.c.kind)
-        .order_by(found.c.user_key, found.c.item_key, found.c.kind)
-    )
+    item = None if item_id is None else items.keys_of(connection, [item_id]).get(item_id)
+    if item is None and item_id is not None:
+        return []
+    first_user, last_item, last_kind = after or (0, -1, 0)
+    if user_id is not None:
+        groups = iter([users.by_id(connection, [user_id])])
+    elif item is not None:
+        groups = _among(connection, partial(raters.of_item, connection, item), first_user, limit)
+    elif trusted is False:
+        suspects = partial(histories.perhaps_distrusted, connection)
+        groups = _among(connection, suspects, first_user, limit)
+    else:
+        groups = _everybody(connection, first_user, limit)
+
+    found = np.empty(0, FEEDBACK)
+    ids: dict[int, str] = {}
+    for group in groups:
+        rows = histories.by_pair(connection, [user.key for user in group if user.key >= first_user])
+        wanted = ~np.isnan(rows["value"]) & ((rows["kind"] != RATING) == events)
+        is_later = rows["item"] + (rows["kind"] > last_kind) > last_item
+        wanted &= (rows["user"] > first_user) | is_later
+        if item is not None:
+            wanted &= rows["item"] == item
+        if trusted is not None:
+            wanted &= (rows["reason"] == Reason.TRUSTED) == trusted
+        if wanted.any():
+            found = np.concatenate([found, rows.compress(wanted)[: limit - len(found)]])
+            ids |= {user.key: user.id for user in group}
+        if len(found) == limit:
+            break
+    return _named(connection, found, ids)
+
+
+def _everybody(connection: Connection, first: int, max_rows: int) -> Iterator[list[User]]:
+    """In groups that grow, in case few of their rows match."""
+    while group := users.page(connection, first - 1, max_rows):
+        yield group
+        first, max_rows = group[-1].key + 1, min(2 * max_rows, histories.ROWS_PER_READ)
+
+
+def _among(
+    connection: Connection, next_keys: Callable[[int, int], Keys], first: int, most: int
+) -> Iterator[list[User]]:
+    while keys := next_keys(first, most).tolist():
+        yield from users.in_groups(users.by_key(connection, keys), histories.ROWS_PER_READ)
+        first, most = keys[-1] + 1, min(2 * most, histories.ROWS_PER_READ)
+
+
+def _named(connection: Connection, rows: Feedback, user_ids: dict[int, str]) -> list[Listed]:
+    item_ids = items.ids_of(connection, set(rows["item"].tolist()))
+    types = {kind: name for name, kind in event_types.kinds(connection).items()}
+    answered = answers.find(connection, rows)
     return [
         Listed(
-            (row.user_key, row.item_key, row.kind),
-            row.user_id,
-            row.item_id,
-            row.value,
-            row.name,
-            None if row.time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=row.time),
-            row.recommendation_id,
-            Reason(row.reason),
-            row.revision,
+            pair,
+            user_ids[pair[0]],
+            item_ids[pair[1]],
+            value,
+            types.get(pair[2]),
+            None if time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=time),
+            answered.get(pair),
+            Reason(reason),
+            revision,
         )
-        for row in connection.execute(named).all()
+        for pair, (time, value), reason, revision in zip(
+            pairs_of(rows),
+            states_of(rows),
+            rows["reason"].tolist(),
+            rows["revision"].tolist(),
+            strict=True,
+        )
     ]

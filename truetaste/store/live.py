@@ -18,10 +18,12 @@ class Lease(NamedTuple):
 
 
 class Publication(NamedTuple):
-    user_id: str
-    profile: bytes | None
-    """None removes it."""
-    seconds: int
+    """Profiles to write, as columns, and before that the ones to remove."""
+
+    user_ids: Sequence[str]
+    profiles: Sequence[bytes]
+    seconds: Sequence[int]
+    removed: Sequence[str] = ()
 
 
 class Live(Protocol):
@@ -35,7 +37,7 @@ class Live(Protocol):
     def announce(self) -> None:
         """Change the notice, which tells every process that the catalogue has changed."""
 
-    def publish(self, publications: Mapping[Lease, Sequence[Publication]]) -> set[Lease]:
+    def publish(self, publications: Mapping[Lease, Publication]) -> set[Lease]:
         """Write profiles under their partitions' leases; returns the leases that still held."""
 
     def withdraw(self, user_id: str) -> None:

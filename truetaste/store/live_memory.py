@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
 from truetaste.store.live import QUEUE_LENGTH, Lease, Publication
 from truetaste.store.outbox import Message
@@ -19,7 +20,7 @@ class MemoryLive:
     partitions = 1
 
     def __init__(self) -> None:
-        self._profiles: OrderedDict[str, tuple[bytes | None, float]] = OrderedDict()
+        self._profiles: dict[str, tuple[bytes | None, float]] = {}
         self._notice: bytes | None = None
         self._solved: int | None = None
         self._queue: deque[Message] = deque(maxlen=QUEUE_LENGTH)
@@ -35,17 +36,18 @@ class MemoryLive:
     def announce(self) -> None:
         self._notice = new_ticket().encode()
 
-    def publish(self, publications: Mapping[Lease, Sequence[Publication]]) -> set[Lease]:
+    def publish(self, publications: Mapping[Lease, Publication]) -> set[Lease]:
         now = time.monotonic()
         valid = set(filter(self.renew, publications))
         for lease in valid:
-            for user_id, profile, seconds in publications[lease]:
-                if profile is None:
-                    self.withdraw(user_id)
-                else:
-                    self._profiles[user_id] = (profile, now + seconds)
-        while len(self._profiles) > MAX_PROFILES:
-            self._profiles.popitem(last=False)
+            user_ids, profiles, seconds, removed = publications[lease]
+            for user_id in removed:
+                self.withdraw(user_id)
+            held = zip(profiles, map(now.__add__, seconds), strict=True)
+            self._profiles.update(zip(user_ids, held, strict=True))
+        if (excess := len(self._profiles) - MAX_PROFILES) > 0:
+            for user_id in list(islice(self._profiles, excess + MAX_PROFILES // 100)):
+                self.withdraw(user_id)
         return valid
 
     def withdraw(self, user_id: str) -> None:

@@ -7,8 +7,10 @@ and write the profiles. Every key has an expiry.
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
+from itertools import chain
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 import redis
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisClusterException
@@ -18,11 +20,11 @@ from truetaste.errors import Unavailable
 from truetaste.store.live import LEASE_SECONDS, QUEUE_LENGTH, Lease, Publication
 from truetaste.store.outbox import Message
 from truetaste.store.tickets import new_ticket
-from truetaste.store.users import user_hash
+from truetaste.store.users import partitions_of
 
 PREFIX = "truetaste:"
 NOTICE, WORKERS, DOORBELL = (PREFIX + name for name in ("notice", "workers", "doorbell"))
-GROUP = "learners"
+GROUP, PROFILE = "learners", "u:"
 MESSAGES_PER_RECEIVE = 32
 UNATTENDED_SECONDS = 7 * 86_400
 """How long a partition's stream and marker outlast its last learner."""
@@ -34,11 +36,14 @@ _RELEASE = _FENCE + "return redis.call('DEL', KEYS[1])"
 _RENEW = f"""{_FENCE}
 for i = 2, #KEYS do redis.call('EXPIRE', KEYS[i], {UNATTENDED_SECONDS}) end
 return redis.call('PEXPIRE', KEYS[1], {int(LEASE_SECONDS * 1000)})"""
+# The values come joined, since the client takes longer over an argument than Redis over a SET.
 _WRITE = f"""{_FENCE}
+local at = 1
 for i = 2, #KEYS do
-  local value, seconds = ARGV[2 * i - 2], ARGV[2 * i - 1]
-  if value == '' then redis.call('DEL', KEYS[i])
-  else redis.call('SET', KEYS[i], value, 'EX', seconds) end
+  local size, seconds = struct.unpack('<I4I4', ARGV[3], 8 * i - 15)
+  if size == 0 then redis.call('DEL', KEYS[i])
+  else redis.call('SET', KEYS[i], ARGV[2]:sub(at, at + size - 1), 'EX', seconds) end
+  at = at + size
 end
 return 1"""
 _CHECK_IN = f"""local now = redis.call('TIME')
@@ -95,7 +100,7 @@ class RedisLive:
 
     @_guarded
     def profiles(self, user_ids: Sequence[str]) -> tuple[list[bytes | None], bytes | None]:
-        *profiles, notice = self._get([*map(self._profile_key, user_ids), NOTICE])
+        *profiles, notice = self._get([*self._profile_keys(user_ids), NOTICE])
         return profiles, notice
 
     @_guarded
@@ -103,22 +108,24 @@ class RedisLive:
         self._redis.set(NOTICE, new_ticket(), ex=UNATTENDED_SECONDS)
 
     @_guarded
-    def publish(self, publications: Mapping[Lease, Sequence[Publication]]) -> set[Lease]:
+    def publish(self, publications: Mapping[Lease, Publication]) -> set[Lease]:
         pipeline = self._redis.pipeline(transaction=False)
-        for lease, batch in publications.items():
-            keys = [_key(lease.name, "lease"), *(self._profile_key(each.user_id) for each in batch)]
-            values = [part for each in batch for part in (each.profile or b"", each.seconds)]
+        for lease, (user_ids, profiles, seconds, removed) in publications.items():
+            prefix = _key(lease.name, PROFILE)
+            keys = [_key(lease.name, "lease"), *map(prefix.__add__, chain(removed, user_ids))]
+            values = _written([b""] * len(removed) + [*profiles], [0] * len(removed) + [*seconds])
             pipeline.execute_command("EVAL", _WRITE, len(keys), *keys, lease.token, *values)
         return {lease for lease, held in zip(publications, pipeline.execute(), strict=True) if held}
 
     @_guarded
     def withdraw(self, user_id: str) -> None:
-        self._redis.delete(self._profile_key(user_id))
+        self._redis.delete(*self._profile_keys([user_id]))
 
     @_guarded
     def mark_solved(self, lease: Lease, stamp: int) -> None:
         keys = (_key(lease.name, "lease"), _key(lease.name, "solved"))
-        self._redis.eval(_WRITE, 2, *keys, lease.token, stamp, UNATTENDED_SECONDS)
+        values = _written([b"%d" % stamp], [UNATTENDED_SECONDS])
+        self._redis.eval(_WRITE, 2, *keys, lease.token, *values)
 
     @_guarded
     def solved(self) -> list[int | None]:
@@ -187,8 +194,11 @@ class RedisLive:
             if opened is not None:
                 opened.close()
 
-    def _profile_key(self, user_id: str) -> str:
-        return _key(user_hash(user_id) % self.partitions, f"u:{user_id}")
+    def _profile_keys(self, user_ids: Sequence[str]) -> list[str]:
+        homes = partitions_of(user_ids, self.partitions).tolist()
+        return [
+            _key(home, PROFILE + user_id) for home, user_id in zip(homes, user_ids, strict=True)
+        ]
 
     def _get(self, keys: list[str]) -> list[bytes | None]:
         if isinstance(self._redis, redis.RedisCluster):
@@ -218,6 +228,12 @@ class RedisLive:
 
 def _key(name: int | str, part: str) -> str:
     return f"{PREFIX}{{{name}}}:{part}"
+
+
+def _written(values: Sequence[bytes], seconds: Sequence[int]) -> tuple[bytes, bytes]:
+    """The last two arguments of `_WRITE`. An empty value removes its key."""
+    sizes_and_seconds = np.array([list(map(len, values)), seconds], "<u4")
+    return b"".join(values), sizes_and_seconds.tobytes("F")
 
 
 def _connect(url: str) -> Any:

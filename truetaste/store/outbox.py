@@ -7,7 +7,6 @@ import struct
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
-import numpy as np
 import orjson
 from sqlalchemy import Connection, func, select
 
@@ -16,10 +15,15 @@ from truetaste.store.bulk import Bulk
 from truetaste.store.tables import outbox
 from truetaste.store.tickets import new_ticket, time_of
 
-NO_ITEM = -1
-"""The item of a row that changed nothing, and only accounts for its user's revision."""
+_HEADER = struct.Struct("<I?")
 
-_HEADER = struct.Struct("<I")
+
+class Contents(NamedTuple):
+    packed: bytes
+    """Rows to learn."""
+    reload: list[str]
+    """The ids of users to read again from SQL."""
+    is_awaited: bool
 
 
 class Message(NamedTuple):
@@ -28,28 +32,29 @@ class Message(NamedTuple):
     payload: bytes
 
     @classmethod
-    def of(cls, partition: int, rows: Feedback | None = None, reload: Sequence[str] = ()) -> Self:
-        """Rows to learn, and the ids of users to read again from SQL."""
+    def of(
+        cls,
+        partition: int,
+        rows: Feedback | None = None,
+        reload: Sequence[str] = (),
+        is_awaited: bool = True,
+    ) -> Self:
         packed = b"" if rows is None else rows.tobytes()
-        payload = _HEADER.pack(len(packed)) + packed + orjson.dumps(reload)
-        return cls(new_ticket(), partition, payload)
+        header = _HEADER.pack(len(packed), is_awaited)
+        return cls(new_ticket(), partition, b"".join([header, packed, orjson.dumps(reload)]))
 
-    def contents(self) -> tuple[bytes, list[str]]:
-        """The packed rows and the ids. Raises ValueError if the payload is damaged."""
-        length = int.from_bytes(self.payload[: _HEADER.size], "little")
+    def contents(self) -> Contents:
+        """Raises ValueError if the payload is damaged."""
+        length, is_awaited = _HEADER.unpack_from(self.payload.ljust(_HEADER.size))
         reload = orjson.loads(self.payload[_HEADER.size + length :])
         if length % FEEDBACK.itemsize or not isinstance(reload, list):
             raise ValueError("the payload is not a message")
-        return self.payload[_HEADER.size : _HEADER.size + length], reload
+        return Contents(self.payload[_HEADER.size : _HEADER.size + length], reload, is_awaited)
 
 
 class Backlog(NamedTuple):
     rows: int
     since: float | None
-
-
-def unpack_rows(packed: Sequence[bytes]) -> Feedback:
-    return np.frombuffer(bytearray().join(packed), FEEDBACK)
 
 
 _ADD = Bulk(

@@ -1,10 +1,13 @@
 """Which of several writes for one user and item stands."""
 
+import math
 import struct
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from truetaste.feedback import UNTIMED
+import numpy as np
+
+from truetaste.feedback import RATING, UNTIMED, Feedback
 from truetaste.store import receipts
 
 UNTIMED_MICROSECONDS = int(UNTIMED * 1e6)
@@ -20,6 +23,16 @@ class Outcome(Enum):
     STANDS = auto()
     TOO_OLD = auto()
     DUPLICATE = auto()
+
+
+def pairs_of(rows: Feedback) -> list[Pair]:
+    return list(zip(*(rows[field].tolist() for field in ("user", "item", "kind")), strict=True))
+
+
+def states_of(rows: Feedback) -> list[State]:
+    times = np.rint(rows["time"] * 1e6).astype(np.int64).tolist()
+    values = [None if math.isnan(value) else value for value in rows["value"].tolist()]
+    return list(zip(times, values, strict=True))
 
 
 def identity(pair: Pair, state: State) -> str:
@@ -56,3 +69,9 @@ class Ledger:
         self.displaced.add(identity(pair, held))
         self.current[pair] = (time, value)
         return Outcome.STANDS
+
+    def tally(self) -> tuple[int, int]:
+        """How many ratings, and how many events, stand."""
+        kinds = [pair[2] for pair, state in self.current.items() if state[1] is not None]
+        ratings = kinds.count(RATING)
+        return ratings, len(kinds) - ratings

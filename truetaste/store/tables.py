@@ -1,4 +1,4 @@
-"""The SQL schema. Event times are epoch microseconds; clock times are epoch seconds."""
+"""The SQL schema. Clock times are epoch seconds."""
 
 from sqlalchemy import (
     JSON,
@@ -30,8 +30,6 @@ users = Table(
     Column("key", Serial, primary_key=True),
     Column("id", Name, nullable=False, unique=True),
     Column("hash", Integer, nullable=False),
-    Column("revision", BigInteger, nullable=False),
-    Column("written_at", Double, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -54,31 +52,77 @@ event_types = Table(
     metadata,
     Column("kind", SmallInteger, primary_key=True, autoincrement=False),
     Column("name", Name, nullable=False, unique=True),
+    Column("weight", Double, nullable=False),
 )
 
-feedback = Table(
-    "feedback",
+# One row, whose lock puts all writes of feedback in order: the end of the log, and the totals.
+head = Table(
+    "head",
+    metadata,
+    Column("segment", BigInteger, nullable=False),
+    Column("ticket", Name, nullable=False),
+    Column("written", Name, nullable=False),
+    Column("folded", BigInteger, nullable=False),
+    Column("unfolded_rows", BigInteger, nullable=False),
+    Column("users", BigInteger, nullable=False),
+    Column("ratings", BigInteger, nullable=False),
+    Column("events", BigInteger, nullable=False),
+    Column("changes", BigInteger, nullable=False),
+    Column("imported", BigInteger, nullable=False),
+)
+
+log = Table(
+    "log",
+    metadata,
+    Column("segment", Serial, primary_key=True, autoincrement=False),
+    Column("ticket", Name, nullable=False),
+    Column("follows", Name, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+)
+
+# One row: how far the fold under way has got.
+fold = Table(
+    "fold",
+    metadata,
+    Column("ticket", Name, nullable=False),
+    Column("through", BigInteger, nullable=False),
+    Column("next_user", BigInteger, nullable=False),
+    Column("next_block", BigInteger, nullable=False),
+)
+
+histories = Table(
+    "histories",
+    metadata,
+    Column("user_key", Serial, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("written_at", Double, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("distrusted", Integer, nullable=False),
+    Column("distrusted_ratings", Integer, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+    Index(
+        "ix_histories_distrusted",
+        "user_key",
+        "distrusted_ratings",
+        sqlite_where=text("distrusted > 0"),
+        postgresql_where=text("distrusted > 0"),
+    ),
+)
+
+raters = Table(
+    "raters",
+    metadata,
+    Column("block", Serial, primary_key=True, autoincrement=False),
+    Column("packed", LargeBinary, nullable=False),
+)
+
+answers = Table(
+    "answers",
     metadata,
     Column("user_key", BigInteger, primary_key=True),
     Column("item_key", Integer, primary_key=True),
     Column("kind", SmallInteger, primary_key=True),
-    # NULL marks a deletion, whose time keeps a late retry from undoing it.
-    Column("value", Double),
-    Column("time", BigInteger, nullable=False),
-    Column("revision", BigInteger, nullable=False),
-    # When the pair first had a value: lists served since then have left its item out.
-    Column("first_revision", BigInteger, nullable=False),
-    Column("recommendation_id", Text),
-    Column("reason", SmallInteger, nullable=False),
-    Index("ix_feedback_item", "item_key", "user_key"),
-    Index(
-        "ix_feedback_distrusted",
-        "user_key",
-        "item_key",
-        "kind",
-        sqlite_where=text("reason <> 0"),
-        postgresql_where=text("reason <> 0"),
-    ),
+    Column("recommendation_id", Text, nullable=False),
     sqlite_with_rowid=False,
 )
 
@@ -97,18 +141,6 @@ outbox = Table(
     Column("partition", SmallInteger, nullable=False),
     Column("size", Integer, nullable=False),
     Column("payload", LargeBinary, nullable=False),
-)
-
-# Several rows, summed when read, so that concurrent writers seldom wait for the same one.
-totals = Table(
-    "totals",
-    metadata,
-    Column("shard", SmallInteger, primary_key=True, autoincrement=False),
-    Column("users", BigInteger, nullable=False),
-    Column("ratings", BigInteger, nullable=False),
-    Column("events", BigInteger, nullable=False),
-    Column("changes", BigInteger, nullable=False),
-    Column("imported", BigInteger, nullable=False),
 )
 
 counters = Table(

@@ -1,15 +1,19 @@
-"""Users: their keys, the revisions that order their writes, and their erasure."""
+"""Users: their keys, their partitions, and the revisions that order their writes."""
 
 import zlib
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
 
-from truetaste.feedback import RATING
-from truetaste.store import counts
+from truetaste.feedback import run_starts
+from truetaste.store import tail
 from truetaste.store.bulk import Bulk
-from truetaste.store.tables import feedback, users
+from truetaste.store.merging import Keys, latest_revisions
+from truetaste.store.tickets import time_of
 
 USUAL_HISTORY = 20
 
@@ -19,85 +23,93 @@ class User(NamedTuple):
     id: str
     revision: int
     written_at: float
+    """When they last wrote, or somewhat later."""
 
 
-def user_hash(user_id: str) -> int:
-    """Its remainder is the user's partition."""
-    return zlib.crc32(user_id.encode()) >> 1
+def partitions_of(ids: Iterable[str], partitions: int = 2**31) -> NDArray[np.int64]:
+    """Without a number of partitions, the hashes whose remainders they are."""
+    return (np.fromiter(map(zlib.crc32, map(str.encode, ids)), np.int64) >> 1) % partitions
 
 
-_ADVANCE = Bulk(
-    """INSERT INTO users (id, hash, revision, written_at) SELECT * FROM given WHERE true
-    ON CONFLICT (id) DO UPDATE
-    SET revision = users.revision + excluded.revision, written_at = excluded.written_at""",
-    {"id": "text", "hash": "int", "writes": "bigint", "now": "float8"},
-)
-_REVISIONS = Bulk(
-    "SELECT users.* FROM given CROSS JOIN users WHERE users.id = given.id",
-    {"id": "text"},
-    returns=("id", "key", "revision"),
-)
-_BY_ID, _BY_KEY = (
-    Bulk(
-        f"SELECT users.* FROM given CROSS JOIN users WHERE users.{column} = given.{column}",
-        {column: kind},
+def by_partition(ids: Iterable[str], partitions: int) -> dict[int, list[int]]:
+    """The places of the ids that each partition has, in order."""
+    homes = partitions_of(ids, partitions).astype(np.int16)
+    order = np.argsort(homes, kind="stable")
+    starts, places = run_starts(homes[order]).tolist(), order.tolist()
+    return {int(homes[order[start]]): places[start:end] for start, end in pairwise(starts)}
+
+
+def _with_histories(chosen: str, given: dict[str, str]) -> Bulk:
+    return Bulk(
+        f"""SELECT key, id, coalesce(revision, 0) AS revision, coalesce(written_at, 0) AS written_at
+        FROM ({chosen}) AS chosen LEFT JOIN histories ON user_key = key""",
+        given,
         returns=User._fields,
     )
-    for column, kind in [("id", "text"), ("key", "bigint")]
-)
-_PAGE = Bulk(
+
+
+_MATCHING = "SELECT users.* FROM given CROSS JOIN users WHERE users.{0} = given.{0}"
+_BY_ID = _with_histories(_MATCHING.format("id"), {"id": "text"})
+_BY_KEY = _with_histories(_MATCHING.format("key"), {"key": "bigint"})
+_PAGE = _with_histories(
     """SELECT * FROM users WHERE key > (SELECT after FROM given)
     AND hash % (SELECT parts FROM given) = (SELECT part FROM given)
     ORDER BY key LIMIT (SELECT most FROM given)""",
     {"after": "bigint", "parts": "int", "part": "int", "most": "int"},
-    returns=User._fields,
 )
+_NOT_ERASED = Bulk(_MATCHING.format("key"), {"key": "bigint"}, returns=("key",))
+_KEYS = Bulk(_MATCHING.format("id"), {"id": "text"}, returns=("id", "key"))
+_CREATE = Bulk("INSERT INTO users (id, hash) SELECT * FROM given", {"id": "text", "hash": "int"})
 
 
-def advance(
-    connection: Connection, writes: Mapping[str, int], now: float
-) -> tuple[dict[str, int], dict[str, int]]:
-    """Count writes against users, creating them; returns their keys and their new revisions.
-
-    The users stay locked until the commit. Taking the locks in sorted order rules out deadlock.
-    """
-    ids = sorted(writes)
-    hashes, amounts = [user_hash(each) for each in ids], [writes[each] for each in ids]
-    _ADVANCE.run(connection, ids, hashes, amounts, [now] * len(ids))
-    ids, keys, revisions = _REVISIONS.fetch(connection, ids)
-    return dict(zip(ids, keys, strict=True)), dict(zip(ids, revisions, strict=True))
+def create(connection: Connection, ids: list[str]) -> dict[str, int]:
+    """Add users who do not exist, under the log's lock, and return their keys."""
+    _CREATE.run(connection, ids, partitions_of(ids).tolist())
+    return dict(zip(*_KEYS.fetch(connection, ids), strict=True))
 
 
 def by_id(connection: Connection, ids: Collection[str]) -> list[User]:
-    return list(map(User, *_BY_ID.fetch(connection, list(ids))))
+    return _find(connection, _BY_ID, list(ids))
 
 
 def by_key(connection: Connection, keys: Collection[int]) -> list[User]:
-    return list(map(User, *_BY_KEY.fetch(connection, list(keys))))
+    return _find(connection, _BY_KEY, list(keys))
+
+
+def not_erased(connection: Connection, keys: Keys) -> list[int]:
+    return _NOT_ERASED.fetch(connection, np.unique(keys).tolist())[0]
 
 
 def page(
     connection: Connection, after_key: int, max_rows: int, partition: int = 0, of: int = 1
 ) -> list[User]:
     """The next users of a partition, in order of key, who hold about `max_rows` rows in all."""
-    most = max_rows // USUAL_HISTORY
-    found = sorted(map(User, *_PAGE.fetch(connection, [after_key], [of], [partition], [most])))
-    for count, user in enumerate(found, 1):
-        max_rows -= user.revision
-        if max_rows <= 0:
-            return found[:count]
-    return found
+    most = max_rows // USUAL_HISTORY + 1
+    found = _find(connection, _PAGE, [after_key], [of], [partition], [most])
+    return next(in_groups(found, max_rows), [])
 
 
-def erase(connection: Connection, user_id: str) -> int | None:
-    """Remove a user and their feedback, and return the key that they had."""
-    key = connection.scalar(delete(users).where(users.c.id == user_id).returning(users.c.key))
-    if key is None:
-        return None
-    rows = (feedback.c.user_key == key, feedback.c.value.is_not(None))
-    tally = select(func.count(), func.count().filter(feedback.c.kind == RATING)).where(*rows)
-    everything, ratings = connection.execute(tally).one()
-    connection.execute(delete(feedback).where(feedback.c.user_key == key))
-    change = counts.Totals(-1, -ratings, ratings - everything, changes=everything)
-    counts.add_totals(connection, change)
-    return key
+def in_groups(found: Iterable[User], max_rows: int) -> Iterator[list[User]]:
+    """Each group ends with the user who brings its rows to `max_rows`."""
+    group, rows = [], 0
+    for user in found:
+        group.append(user)
+        rows += user.revision
+        if rows >= max_rows:
+            yield group
+            group, rows = [], 0
+    if group:
+        yield group
+
+
+def _find(connection: Connection, query: Bulk, *given: Sequence[Any]) -> list[User]:
+    """In order of key."""
+    recent = tail.current(connection)
+    found = sorted(zip(*query.fetch(connection, *given), strict=True))
+    if not found:
+        return []
+    listed, ids, folded, written_at = zip(*found, strict=True)
+    keys = np.array(listed)
+    revisions = latest_revisions(keys, np.array(folded), recent.of_users(keys))
+    times = np.where(revisions > folded, time_of(recent.head.written), written_at)
+    return list(map(User, listed, ids, revisions.tolist(), times.tolist()))
