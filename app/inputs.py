@@ -14,7 +14,7 @@ MAX_PROBLEMS = 10 * MAX_BATCH
 JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 # A misspelt field would otherwise be dropped in silence.
-EXACT = ConfigDict(extra="forbid")
+EXACT = ConfigDict(extra="forbid", cache_strings="keys")
 
 
 @with_config(EXACT)

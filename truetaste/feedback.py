@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -91,3 +92,10 @@ def run_starts(keys: NDArray) -> NDArray[np.int64]:
     edges = np.ones(len(keys) + 1, bool)
     edges[1:-1] = keys[1:] != keys[:-1]
     return np.flatnonzero(edges)
+
+
+def places_by_value(small: NDArray[np.int64]) -> dict[int, NDArray[np.intp]]:
+    """Where each value occurs, in order. The values must fit 16 bits, which sort fastest."""
+    order = np.argsort(small.astype(np.int16), kind="stable")
+    starts = run_starts(small[order]).tolist()
+    return {small.item(order[start]): order[start:end] for start, end in pairwise(starts)}

@@ -26,9 +26,9 @@ LOST_AFTER = 1.0
 CHECK_EVERY = 0.5
 BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
-FLOOD_SECONDS = 0.25
-"""More rows than that are a flood. Publishing costs by the user, so it is then put off for up to
-this long while more keep coming, unless somebody waits for it."""
+FLOOD_SECONDS = 0.15
+"""More rows than that are a flood. Much of the cost is by the user, not the row, so a flood is
+gathered for up to this long, unless its sender is waiting."""
 ROWS_PER_SWEEP = 20_000
 ROWS_PER_SOLVE = 5_000
 """Users are solved again in pages this small, so that new ratings hardly wait behind them."""
@@ -50,9 +50,7 @@ class LearnerWorker:
         """Learn a batch, and solve a page of users if any wait; returns the seconds to rest."""
         try:
             self._follow_leases_and_model()
-            messages = self._lost_messages() or self._live.receive(
-                self._held, timeout=0 if self._unsolved else 0.1
-            )
+            messages = self._lost_messages() or self._receive()
             learnt = self._learn(messages) if messages else 0
             if self._unsolved:
                 self._solve_next_page()
@@ -94,48 +92,43 @@ class LearnerWorker:
             self._check_at = now + CHECK_EVERY
         return lost
 
-    def _learn(self, messages: list[Message]) -> int:
-        self._follow_leases_and_model()
-        deadline, taken = time.monotonic() + FLOOD_SECONDS, list(messages)
-        count, current, unknown, reload = 0, set[int](), set[int](), set[str]()
-        while messages:
-            rows, user_ids, is_awaited = _contents(sorted(messages))
-            up_to_date, behind = self._take_in(rows)
-            count += len(rows)
-            current.update(up_to_date)
-            unknown.update(behind)
-            reload.update(user_ids)
-            if is_awaited or len(rows) < BUSY_TRICKLE.stop or time.monotonic() > deadline:
-                break
+    def _receive(self) -> list[Message]:
+        if self._unsolved:
+            return self._live.receive(self._held, timeout=0)
+        messages = latest = self._live.receive(self._held, timeout=0.1)
+        deadline = time.monotonic() + FLOOD_SECONDS
+        while _is_flood(latest) and time.monotonic() < deadline:
             time.sleep(GATHERING_SECONDS)
-            messages = self._live.receive(self._held, GATHERING_SECONDS)
-            taken += messages
-        tastes, removed = self._tastes, set(reload)
-        unknown |= current.difference(tastes.ids)  # dropped after a failure
+            latest = self._live.receive(self._held, GATHERING_SECONDS)
+            messages = messages + latest
+        return messages
+
+    def _learn(self, messages: Sequence[Message]) -> int:
+        rows, reload = _contents(sorted(messages))
+        # The items that these rows name, and their facts, were committed before the rows.
+        self._mirror.sync_catalogue()
+        self._follow_leases_and_model()
+        tastes = self._tastes
+        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
+            tastes.learner.model = snapshot.model
+        try:
+            current, unknown = tastes.learn(rows)
+        except Exception:
+            log.exception("learning %d rows failed; solving their users from SQL", len(rows))
+            tastes = self._tastes = Tastes(tastes.learner.model)
+            current, unknown = [], np.unique(rows["user"]).tolist()
+        removed = set(reload)
         if unknown or reload:
             removed |= {tastes.ids[key] for key in unknown if key in tastes.ids}
             tastes.forget(unknown)
             with self._database.read() as connection:
                 stored = {*users.by_key(connection, unknown), *users.by_id(connection, reload)}
             self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
-            current = tastes.ids.keys() & {*current, *(user.key for user in stored)}
+            current = sorted(tastes.ids.keys() & {*current, *(user.key for user in stored)})
             removed |= {user.id for user in stored if user.key not in tastes.ids}
-        held = self._publish(tastes, sorted(current), [self._idle_seconds] * len(current), removed)
-        self._store_labels(tastes, [each.ticket for each in taken if each.partition in held])
-        return count
-
-    def _take_in(self, rows: Feedback) -> tuple[list[int], list[int]]:
-        # The items that these rows name, and their facts, were committed before the rows.
-        self._mirror.sync_catalogue()
-        tastes = self._tastes
-        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
-            tastes.learner.model = snapshot.model
-        try:
-            return tastes.learn(rows)
-        except Exception:
-            log.exception("learning %d rows failed; solving their users from SQL", len(rows))
-            self._tastes = Tastes(tastes.learner.model)
-            return [], np.unique(rows["user"]).tolist()
+        held = self._publish(tastes, current, [self._idle_seconds] * len(current), removed)
+        self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
+        return len(rows)
 
     def _solve_next_page(self) -> None:
         partition, after = next(iter(self._unsolved.items()))
@@ -217,12 +210,19 @@ def _by_partition(whole: Publication, partitions: int) -> dict[int, Publication]
     }
 
 
-def _contents(messages: Sequence[Message]) -> tuple[Feedback, list[str], bool]:
-    whole = []
+def _is_flood(messages: Sequence[Message]) -> bool:
+    rows = sum(each.size for each in messages)
+    return rows >= BUSY_TRICKLE.stop and not any(each.is_awaited for each in messages)
+
+
+def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str]]:
+    packed, reload = [], set()
     for message in messages:
         try:
-            whole.append(message.contents())
+            rows, user_ids = message.contents()
         except ValueError:
             log.warning("dropped a damaged message from partition %d", message.partition)
-    reload = [user_id for each in whole for user_id in each.reload]
-    return unpack(each.packed for each in whole), reload, any(each.is_awaited for each in whole)
+        else:
+            packed.append(rows)
+            reload.update(user_ids)
+    return unpack(packed), reload

@@ -52,4 +52,4 @@ def import_history(settings: Settings, shop: Shop) -> None:
     with open_database(settings) as database:
         with database.write() as connection:
             items.save(connection, wire.catalogue(shop))
-        Recorder(database, settings.event_weights).record(entries, None)
+        Recorder(database, settings.event_weights).load(entries)

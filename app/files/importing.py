@@ -123,4 +123,4 @@ def _store_items(database: Database, rows: list[Any]) -> int:
 def _store_feedback(recorder: Recorder, rows: list[Any]) -> int:
     for row in rows:
         row["timestamp"] = row.get("timestamp") or UNTIMED_MICROSECONDS
-    return sum(recorder.record(rows, partitions=None).accepted)
+    return sum(recorder.load(rows))

@@ -36,7 +36,6 @@ def _erase_record(service: Service, user_id: str) -> Message | None:
         (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
         message = Message.of(home, gap, [user_id])
         outbox.add(connection, [message])
-    service.profiles.forget(user_id)
     with suppress(Unavailable):
         service.live.withdraw(user_id)
         service.live.send([message])

@@ -1,21 +1,19 @@
 """Taking in ratings and events: commit, then tell the learners, then answer."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain, compress, repeat
-from operator import contains
 from typing import NamedTuple
+
+import numpy as np
 
 from app.service.batcher import Batcher
 from app.service.journal import Journal
-from app.service.profiles import Profiles
 from truetaste.errors import Overloaded, Unavailable
 from truetaste.settings import Settings
 from truetaste.store import outbox
 from truetaste.store.database import Database
-from truetaste.store.entries import Entry, column
+from truetaste.store.entries import Draft, Entry
 from truetaste.store.live import Live
-from truetaste.store.recording import Recorder
+from truetaste.store.recording import Recorded, Recorder
 from workers.mirror import Mirror
 
 ROWS_PER_COMMIT = 5_000
@@ -24,7 +22,7 @@ CLICK_WEIGHT = 1.0
 
 
 class Write(NamedTuple):
-    entries: list[Entry]
+    draft: Draft
     is_awaited: bool
 
 
@@ -42,49 +40,47 @@ class Ingest:
         database: Database,
         live: Live,
         mirror: Mirror,
-        profiles: Profiles,
+        recorder: Recorder,
         journal: Journal,
     ) -> None:
         self._settings, self._database, self._live = settings, database, live
-        self._mirror, self._profiles, self._journal = mirror, profiles, journal
-        self._recorder = Recorder(database, settings.event_weights)
-        self._batcher = Batcher(self.commit, ROWS_PER_COMMIT)
+        self._mirror, self._recorder, self._journal = mirror, recorder, journal
+        self._batcher = Batcher(self._commit, ROWS_PER_COMMIT)
         self._pending = 0
 
     async def write(self, entries: list[Entry], is_awaited: bool) -> Receipt:
         """`is_awaited` tells the learners that the sender will wait for them."""
         if self._pending > self._settings.max_pending:
             raise Overloaded(f"the learners are {self._pending:,} rows behind; retry shortly")
-        return await self._batcher.submit(Write(entries, is_awaited), len(entries) or 1)
+        write = Write(self._recorder.draft(entries), is_awaited)
+        return await self._batcher.submit(write, len(entries) or 1)
 
     def watch_backlog(self) -> None:
         with self._database.read() as connection:
             self._pending = outbox.backlog(connection).rows
 
-    def commit(self, writes: list[Write]) -> list[Receipt]:
-        requests, awaited = zip(*writes, strict=True)
-        entries = list(chain.from_iterable(requests))
-        recorded = self._recorder.record(entries, self._live.partitions, any(awaited))
-        self._profiles.expect(recorded.revisions)
+    def _commit(self, writes: list[Write]) -> list[Receipt]:
+        drafts, awaited = zip(*writes, strict=True)
+        recorded = self._recorder.commit(drafts, self._live.partitions, any(awaited))
         # The rows are safe by now: whatever fails here, the learners find them in the outbox.
         with suppress(Unavailable):
             self._live.send(recorded.messages)
             if recorded.found_new_items:
                 self._live.announce()
-        self._count(list(compress(entries, recorded.accepted)))
+        self._count(recorded)
         tickets = [message.ticket for message in recorded.messages]
-        receipts, start = [], 0
-        for request in requests:
-            accepted = sum(recorded.accepted[start : start + len(request)])
-            receipts.append(Receipt(accepted, len(request) - accepted, tickets))
-            start += len(request)
-        return receipts
+        sizes = [len(each.entries) for each in drafts]
+        before = np.flatnonzero(~recorded.accepted).searchsorted(np.cumsum([0, *sizes]))
+        return [
+            Receipt(size - repeated, repeated, tickets)
+            for size, repeated in zip(sizes, np.diff(before).tolist(), strict=True)
+        ]
 
-    def _count(self, entries: Sequence[Entry]) -> None:
+    def _count(self, recorded: Recorded) -> None:
         journal, scale = self._journal, self._mirror.snapshot.model.scale
-        journal.count("ratings", sum(map(contains, entries, repeat("rating"))))
-        journal.count("events", sum(map(contains, entries, repeat("type"))))
-        for entry in compress(entries, column(entries, "recommendation_id")):
+        journal.count("ratings", recorded.ratings)
+        journal.count("events", recorded.events)
+        for entry in recorded.answers:
             if "type" in entry:
                 if self._settings.event_weights[entry["type"]] >= CLICK_WEIGHT:
                     journal.count_answer(entry["user_id"], "answered_clicks")

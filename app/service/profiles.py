@@ -1,7 +1,7 @@
 """Finding users' profiles: in the live store if it has them up to date, or else from SQL."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,8 +15,6 @@ from workers.tastes import ENVELOPE, Tastes
 
 log = logging.getLogger(__name__)
 
-RECENT_WRITERS = 100_000
-
 
 class Found(NamedTuple):
     snapshot: Snapshot
@@ -27,19 +25,13 @@ class Found(NamedTuple):
 
 
 class Profiles:
-    def __init__(self, database: Database, live: Live, mirror: Mirror) -> None:
+    def __init__(
+        self, database: Database, live: Live, mirror: Mirror, last_written: Callable[[str], int]
+    ) -> None:
+        """A list reflects the revision that `last_written` gives, even if the learner is behind."""
         self._database, self._live, self._mirror = database, live, mirror
+        self._last_written = last_written
         self._notice: bytes | None = None
-        self._written: dict[str, int] = {}
-
-    def expect(self, revisions: Mapping[str, int]) -> None:
-        """Make these users' next lists reflect their writes, even if the learner is behind."""
-        if len(self._written) > RECENT_WRITERS:
-            self._written = {}
-        self._written |= revisions
-
-    def forget(self, user_id: str) -> None:
-        self._written.pop(user_id, None)
 
     def current_snapshot(self) -> Snapshot:
         """With every change to the catalogue that has been acknowledged, by any process."""
@@ -64,7 +56,7 @@ class Profiles:
             stamp, revision = ENVELOPE.unpack_from(sealed) if sealed else (-1, 0)
             if sealed and stamp in servable:
                 found.append(Found(servable[stamp], revision, sealed[ENVELOPE.size :]))
-                if revision < self._written.get(user_id, 0):
+                if revision < self._last_written(user_id):
                     behind.add(user_id)
             else:
                 found.append(Found(current))

@@ -14,6 +14,7 @@ from truetaste.settings import Settings
 from truetaste.store import outbox
 from truetaste.store.database import Database
 from truetaste.store.live import Live
+from truetaste.store.recording import Recorder
 from workers.loops import Loops
 from workers.mirror import Mirror
 from workers.stores import open_database, open_live
@@ -28,9 +29,10 @@ class Service:
     def __init__(self, settings: Settings, database: Database, live: Live, mirror: Mirror) -> None:
         self.settings, self.database, self.live, self.mirror = settings, database, live, mirror
         self.journal = Journal(database, settings.holdout_share)
-        self.profiles = Profiles(database, live, mirror)
+        recorder = Recorder(database, settings.event_weights)
+        self.profiles = Profiles(database, live, mirror, recorder.memory.revision)
         self.progress = Progress(database, live, mirror)
-        self.ingest = Ingest(settings, database, live, mirror, self.profiles, self.journal)
+        self.ingest = Ingest(settings, database, live, mirror, recorder, self.journal)
         self.recommender = Recommender(
             database, mirror.catalogue, self.profiles, self.journal, settings.holdout_share
         )

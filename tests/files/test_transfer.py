@@ -56,7 +56,7 @@ def fill(database, names):
         time = 1_750_000_000_123_457 + n if n % 2 else UNTIMED_MICROSECONDS
         row = {"user_id": name, "item_id": name, "timestamp": time}
         rows += [row | {"rating": n / 7 - 1.234, "recommendation_id": name}, row | {"type": "view"}]
-    Recorder(database, Settings().event_weights).record(rows, None)
+    Recorder(database, Settings().event_weights).load(rows)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ class Process:
         self.recorder, self.folder = Recorder(database, WEIGHTS), Folder(database)
 
     def write(self, *entries):
-        return self.recorder.record(entries, None).accepted
+        return self.recorder.load(entries)
 
     def fold(self):
         while self.folder.step():

@@ -5,6 +5,7 @@ import pytest
 
 from tests.conftest import running_api
 from tests.service.calls import NOON, ok, pages, path, rate, rating, refused, status, stored, user
+from truetaste.store.recording import Recorder
 
 AWKWARD_IDS = ["a/b", "x:y", "{z}", "tea & cake", "茶", "007", "7", "A", "a", "a\n", " a", "%41"]
 AWKWARD_IDS += ["...", "'; --", "=1+1", "a/", "?#", "🍵" * 256]
@@ -78,11 +79,10 @@ def test_batches_with_the_same_pairs_in_opposite_order_both_succeed(stores):
     with running_api(**stores) as first:
         rows = [rating(f"u{n % 50}", f"i{n}", 3, event_id=f"e{n}") for n in range(500)]
         # Straight to the store: over HTTP one process would merge them into one transaction.
+        writers = [Recorder(first.service.database, {}) for _ in range(4)]
         with ThreadPoolExecutor(4) as pool:
-            commits = pool.map(
-                first.service.ingest.commit, [[(rows, False)], [(rows[::-1], False)]] * 2
-            )
-        assert sorted(receipt.accepted for (receipt,) in commits) == [0, 0, 0, 500]
+            accepted = pool.map(Recorder.load, writers, [rows, rows[::-1]] * 2)
+        assert sorted(map(sum, accepted)) == [0, 0, 0, 500]
         assert status(first)["ratings"] == len(stored(first)) == 500
 
 

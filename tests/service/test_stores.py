@@ -102,8 +102,8 @@ def test_the_latest_write_stands_however_writes_are_batched_and_retried(database
     with database.read() as connection:
         before = counts.totals(connection).ratings
     for batch in (entries[:cut], entries[cut:]):
-        assert all(recorder.record(batch, None).accepted)
-    assert not any(recorder.record(data.draw(st.permutations(timed)), None).accepted)
+        assert all(recorder.load(batch))
+    assert not any(recorder.load(data.draw(st.permutations(timed))))
 
     expected = {item: value for item, _, value in sorted(writes, key=lambda write: write[1])}
     with database.read() as connection:

@@ -33,7 +33,6 @@ class Learner:
         self.model = model
         """May be replaced by the same version with more items."""
         self._book = Book(len(model.liking.prior_mean))
-        self._unreported: set[int] = set()
 
     def load(self, histories: Feedback) -> None:
         """Replace these users wholly. The result is that of learning each row in turn."""
@@ -45,7 +44,7 @@ class Learner:
         self._take_in(rows, may_repeat=True)
 
     def forget(self, users: ArrayLike) -> None:
-        self._unreported.difference_update(self._book.close(np.ravel(users).tolist()))
+        self._book.close(np.ravel(users).tolist())
 
     def profiles(self, users: ArrayLike, revisions: ArrayLike = -1) -> list[bytes]:
         """What serving needs of each user. An unknown user has the empty profile.
@@ -70,8 +69,8 @@ class Learner:
 
     def relabelled(self) -> Feedback:
         """The rows whose label differs from the one they came with, or were last reported with."""
-        slots = np.array(sorted(self._unreported), np.int64)
-        self._unreported.clear()
+        slots = np.flatnonzero(self._book.touched)
+        self._book.touched[slots] = False
         accounts = self._book.ledger.accounts
         most = (accounts["count"][slots] - accounts["unreported"][slots]).sum()
         changed = np.zeros(most, FEEDBACK)
@@ -91,7 +90,6 @@ class Learner:
             codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)
         rulings: NDArray[np.int8] = model.standing.rulings(rows)
         take_in(self._book.ledger, _terms(model), slots, rows, rulings, codes, may_repeat)
-        self._unreported.update(slots.tolist())
 
 
 def _terms(model: Model) -> Terms:

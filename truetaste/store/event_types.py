@@ -10,11 +10,12 @@ from truetaste.feedback import RATING
 from truetaste.store import counts
 from truetaste.store.tables import event_types
 
+_TYPES = select(event_types).order_by(event_types.c.kind)
 _WEIGHTS = select(event_types.c.weight).order_by(event_types.c.kind)
 
 
 def kinds(connection: Connection) -> dict[str, int]:
-    return {row.name: row.kind for row in connection.execute(select(event_types))}
+    return {row.name: row.kind for row in connection.execute(_TYPES)}
 
 
 def register(connection: Connection, weights: Mapping[str, float]) -> dict[str, int]:

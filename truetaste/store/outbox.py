@@ -15,15 +15,7 @@ from truetaste.store.bulk import Bulk
 from truetaste.store.tables import outbox
 from truetaste.store.tickets import new_ticket, time_of
 
-_HEADER = struct.Struct("<I?")
-
-
-class Contents(NamedTuple):
-    packed: bytes
-    """Rows to learn."""
-    reload: list[str]
-    """The ids of users to read again from SQL."""
-    is_awaited: bool
+_HEADER = struct.Struct("<?I")
 
 
 class Message(NamedTuple):
@@ -39,17 +31,27 @@ class Message(NamedTuple):
         reload: Sequence[str] = (),
         is_awaited: bool = True,
     ) -> Self:
+        """Rows to learn, and the ids of users to read again from SQL."""
         packed = b"" if rows is None else rows.tobytes()
-        header = _HEADER.pack(len(packed), is_awaited)
+        header = _HEADER.pack(is_awaited, len(packed))
         return cls(new_ticket(), partition, b"".join([header, packed, orjson.dumps(reload)]))
 
-    def contents(self) -> Contents:
-        """Raises ValueError if the payload is damaged."""
-        length, is_awaited = _HEADER.unpack_from(self.payload.ljust(_HEADER.size))
+    @property
+    def size(self) -> int:
+        """About how many rows it holds."""
+        return max(1, len(self.payload) // FEEDBACK.itemsize)
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.payload.startswith(b"\x01")
+
+    def contents(self) -> tuple[bytes, list[str]]:
+        """The packed rows and the ids. Raises ValueError if the payload is damaged."""
+        _, length = _HEADER.unpack_from(self.payload.ljust(_HEADER.size))
         reload = orjson.loads(self.payload[_HEADER.size + length :])
         if length % FEEDBACK.itemsize or not isinstance(reload, list):
             raise ValueError("the payload is not a message")
-        return Contents(self.payload[_HEADER.size : _HEADER.size + length], reload, is_awaited)
+        return self.payload[_HEADER.size : _HEADER.size + length], reload
 
 
 class Backlog(NamedTuple):
@@ -71,8 +73,7 @@ _BACKLOG = select(func.coalesce(func.sum(outbox.c.size), 0), func.min(outbox.c.t
 
 
 def add(connection: Connection, messages: Sequence[Message]) -> None:
-    rows = [(*each, max(1, len(each.payload) // FEEDBACK.itemsize)) for each in messages]
-    _ADD.run_rows(connection, rows)
+    _ADD.run_rows(connection, [(*each, each.size) for each in messages])
 
 
 def remove(connection: Connection, tickets: Sequence[str]) -> None:

@@ -2,14 +2,13 @@
 
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from truetaste.feedback import run_starts
+from truetaste.feedback import places_by_value
 from truetaste.store import tail
 from truetaste.store.bulk import Bulk
 from truetaste.store.merging import Keys, latest_revisions
@@ -26,17 +25,18 @@ class User(NamedTuple):
     """When they last wrote, or somewhat later."""
 
 
-def partitions_of(ids: Iterable[str], partitions: int = 2**31) -> NDArray[np.int64]:
-    """Without a number of partitions, the hashes whose remainders they are."""
-    return (np.fromiter(map(zlib.crc32, map(str.encode, ids)), np.int64) >> 1) % partitions
+def hashes_of(ids: Iterable[str]) -> NDArray[np.int64]:
+    return np.fromiter(map(zlib.crc32, map(str.encode, ids)), np.int64) >> 1
+
+
+def partitions_of(ids: Iterable[str], partitions: int) -> NDArray[np.int64]:
+    return hashes_of(ids) % partitions
 
 
 def by_partition(ids: Iterable[str], partitions: int) -> dict[int, list[int]]:
-    """The places of the ids that each partition has, in order."""
-    homes = partitions_of(ids, partitions).astype(np.int16)
-    order = np.argsort(homes, kind="stable")
-    starts, places = run_starts(homes[order]).tolist(), order.tolist()
-    return {int(homes[order[start]]): places[start:end] for start, end in pairwise(starts)}
+    """The places of the ids that each partition has."""
+    homes = places_by_value(partitions_of(ids, partitions))
+    return {home: places.tolist() for home, places in homes.items()}
 
 
 def _with_histories(chosen: str, given: dict[str, str]) -> Bulk:
@@ -64,7 +64,7 @@ _CREATE = Bulk("INSERT INTO users (id, hash) SELECT * FROM given", {"id": "text"
 
 def create(connection: Connection, ids: list[str]) -> dict[str, int]:
     """Add users who do not exist, under the log's lock, and return their keys."""
-    _CREATE.run(connection, ids, partitions_of(ids).tolist())
+    _CREATE.run(connection, ids, hashes_of(ids).tolist())
     return dict(zip(*_KEYS.fetch(connection, ids), strict=True))
 
 

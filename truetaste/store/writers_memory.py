@@ -16,6 +16,7 @@ FILTER_BITS, BITS_A_PAIR = 22, 6
 """2²² words take 32 MB, and with `MOST_PAIRS` in them mistake one new pair in 500."""
 MOST_PAIRS, MOST_USERS = 12_000_000, 500_000
 _SHIFTS = 6 * np.arange(BITS_A_PAIR, dtype=np.uint64)[:, None]
+REVISION, HASH = range(2)
 
 Hashes = NDArray[np.uint64]
 
@@ -28,14 +29,23 @@ class WritersMemory:
         self._clear()
 
     def _clear(self) -> None:
-        self._keys: dict[str, int] = {}
-        self._revisions = np.zeros(0, np.int64)  # by key
+        self.keys: dict[str, int] = {}
+        """Replaced, never emptied, so that a draft can tell whether its keys still hold."""
+        self._by_key = np.zeros((0, 2), np.int64)
         self._filter, self._pairs = np.zeros(1 << FILTER_BITS, np.uint64), 0
+
+    def revision(self, user_id: str) -> int:
+        """For any thread: the user's latest write that it knows of, committed or about to be."""
+        key, by_key = self.keys.get(user_id), self._by_key
+        return by_key.item(key, REVISION) if key and key < len(by_key) else 0
+
+    def hashes(self, keys: Keys) -> Keys:
+        return self._by_key[keys, HASH]
 
     def catch_up(self, connection: Connection, locked: log.Head) -> None:
         # Until `committed`, it may hold writes that were rolled back.
         last, self._head = self._head, None
-        if last is None or self._pairs > MOST_PAIRS or len(self._keys) > MOST_USERS:
+        if last is None or self._pairs > MOST_PAIRS or len(self.keys) > MOST_USERS:
             self._clear()
         elif last.written != locked.written:
             missed = log.between(connection, last, locked)
@@ -48,22 +58,14 @@ class WritersMemory:
     def committed(self, head: log.Head) -> None:
         self._head = head
 
-    def keys_of(self, connection: Connection, ids: list[str]) -> tuple[Keys, int]:
-        """The users' keys, and how many users had to be created."""
-        try:
-            return np.fromiter(map(self._keys.__getitem__, ids), np.int64, len(ids)), 0
-        except KeyError:
-            created = self._meet(connection, [each for each in ids if each not in self._keys])
-            return self.keys_of(connection, ids)[0], created
-
     def number(self, rows: Feedback) -> NDArray[np.bool_]:
         """Give each row its user's next revision, and say which may have a rival for their pair."""
         order = np.argsort(rows["user"], kind="stable")
         starts = run_starts(owners := rows["user"][order])
         firsts, writes = starts[:-1], np.diff(starts)
-        before = self._revisions[owners[firsts]]
+        before = self._by_key[owners[firsts], REVISION]
         rows["revision"][order] = np.repeat(before - firsts, writes) + np.arange(1, len(rows) + 1)
-        self._revisions[owners[firsts]] = before + writes
+        self._by_key[owners[firsts], REVISION] = before + writes
 
         hashes = hash_pairs(rows)
         is_contested, ordered = self._remember(hashes), np.sort(hashes)
@@ -71,15 +73,20 @@ class WritersMemory:
             is_contested |= np.isin(hashes, repeated)
         return is_contested
 
-    def _meet(self, connection: Connection, ids: list[str]) -> int:
-        strangers = dict.fromkeys(ids)
+    def meet(self, connection: Connection, ids: list[str]) -> int:
+        """Look up or create those users whom it does not know, and count the ones created."""
+        strangers = dict.fromkeys(each for each in ids if each not in self.keys)
+        if not strangers:
+            return 0
         stored = users.by_id(connection, strangers)
-        self._keys |= {user.id: user.key for user in stored}
-        created = users.create(connection, [each for each in strangers if each not in self._keys])
-        self._keys |= created
-        keys = np.array([*(user.key for user in stored), *created.values()], np.int64)
-        revisions = [user.revision for user in stored] + [0] * len(created)
-        self._raise_revisions(keys, np.array(revisions, np.int64))
+        met = {user.id: user.key for user in stored}
+        created = users.create(connection, [each for each in strangers if each not in met])
+        met |= created
+        keys, revisions = np.array([*met.values()]), np.zeros(len(met), np.int64)
+        revisions[: len(stored)] = [user.revision for user in stored]
+        self._raise_revisions(keys, revisions)
+        self._by_key[keys, HASH] = users.hashes_of(met)
+        self.keys.update(met)
         for group in users.in_groups(stored, histories.ROWS_PER_READ):
             rows = histories.by_pair(connection, [user.key for user in group])
             self._remember(hash_pairs(rows))
@@ -95,11 +102,11 @@ class WritersMemory:
         return were_set
 
     def _raise_revisions(self, keys: Keys, revisions: Keys) -> None:
-        if (size := keys.max(initial=0) + 1) > len(self._revisions):
-            longer = np.zeros(2 * size, np.int64)
-            longer[: len(self._revisions)] = self._revisions
-            self._revisions = longer
-        np.maximum.at(self._revisions, keys, revisions)
+        if (size := keys.max(initial=0) + 1) > len(self._by_key):
+            longer = np.zeros((2 * size, 2), np.int64)
+            longer[: len(self._by_key)] = self._by_key
+            self._by_key = longer
+        np.maximum.at(self._by_key[:, REVISION], keys, revisions)
 
 
 def hash_pairs(rows: Feedback) -> Hashes:

@@ -5,7 +5,7 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback
+from truetaste.feedback import Feedback, run_starts
 from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, Ledger
 from truetaste.regression.streaming import kernel, step
 
@@ -28,6 +28,8 @@ class Book:
             np.zeros(0, ROW),
         )
         self.slots: dict[int, int] = {}
+        self.touched = np.zeros(1, bool)
+        """By slot: whether room has been made in it since this was last cleared."""
         self._free: list[int] = []
         self._end = self._reserved = 0
         self._slot_bytes = ACCOUNT.itemsize + TASTE.itemsize + 8 * width * (width + 1)
@@ -38,14 +40,20 @@ class Book:
         return len(self.slots) * self._slot_bytes + self._reserved * ROW_BYTES
 
     def find(self, users: NDArray[np.int64]) -> NDArray[np.int64]:
-        return np.array(list(map(self.slots.get, users.tolist(), repeat(NOBODY))), np.int64)
+        return np.fromiter(
+            map(self.slots.get, users.tolist(), repeat(NOBODY)), np.int64, len(users)
+        )
 
     def make_room(self, users: NDArray[np.int64]) -> NDArray[np.int64]:
         """The slot of each user, with room for a row for each time that they are named."""
-        slots = self.find(users)
+        starts = run_starts(users)
+        named = users[starts[:-1]]
+        slots = self.find(named)
         if (new := slots == NOBODY).any():
-            self._open(np.unique(users[new]).tolist())
-            slots[new] = self.find(users[new])
+            self._open(np.unique(named[new]).tolist())
+            slots[new] = self.find(named[new])
+        self.touched[slots] = True
+        slots = slots.repeat(starts[1:] - starts[:-1])
         needed = _room_needed(self.ledger, slots)
         if self._end + needed > len(self.ledger.rows):
             size = 2 * self._reserved + needed + needed // 4
@@ -56,13 +64,12 @@ class Book:
         self._end += needed
         return slots
 
-    def close(self, users: list[int]) -> list[int]:
-        """Drop those of the users who are present, and return their slots."""
+    def close(self, users: list[int]) -> None:
+        """Drop those of the users who are present."""
         slots = [self.slots.pop(user) for user in users if user in self.slots]
         self._reserved -= int(self.ledger.accounts["capacity"][slots].sum())
         self.ledger.accounts[slots] = 0
         self._free += slots
-        return slots
 
     def _open(self, users: list[int]) -> None:
         if len(users) > len(self._free):
@@ -71,6 +78,7 @@ class Book:
             *by_slot, items, rows = self.ledger
             accounts, tastes, coefs, covariances = (_lengthen(array, extra) for array in by_slot)
             self.ledger = Ledger(accounts, tastes, coefs, covariances, items, rows)
+            self.touched = _lengthen(self.touched, extra)
             self._free += range(size + extra - 1, size - 1, -1)
         slots = [self._free.pop() for _ in users]
         self.ledger.accounts["user"][slots] = users
