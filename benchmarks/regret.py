@@ -19,8 +19,8 @@ from truetaste.simulation.regret.product import TrueTaste
 
 PRODUCT = "TrueTaste"
 JESTER_SCALE = (-10.0, 10.0)
-LIBRARY_PEOPLE = 4
-"""Vowpal Wabbit and River are slow and far behind, so fewer people play them."""
+LIBRARY_PEOPLE = 24
+"""Vowpal Wabbit and River are slow and well behind, so fewer people play them."""
 
 
 def mean_and_error(values: Floats) -> str:

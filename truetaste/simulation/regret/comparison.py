@@ -55,10 +55,16 @@ def linear_grids(noise: float, libraries: bool) -> dict[str, list[Setting]]:
         "AM-RR told k": grid(TextbookAmrr, ridge=ridges[1:], optimism=bonus[1:2]),
     }
     if libraries and find_spec("river"):
-        grids["River Huber"] = grid(RiverHuber, rate=(2.0, 6.0), knee=(0.1, 0.3), decay=(0.5, 0.7))
+        grids["River Huber"] = grid(
+            RiverHuber, rate=(2.0, 6.0, 20.0, 60.0), knee=(0.03, 0.1, 0.3), decay=(0.5, 0.7, 1.0)
+        )
     if libraries and find_spec("vowpalwabbit"):
-        explorers = ("--epsilon 0", "--epsilon 0.02", "--squarecb --gamma_scale 1000")
-        options = [f"{explorer} -l {rate}" for explorer in explorers for rate in (0.1, 0.5)]
+        options = [
+            f"{explorer} --loss_function {loss} -l {rate}"
+            for explorer in ("--epsilon 0", "--squarecb --gamma_scale 1000")
+            for loss in ("squared", "quantile")
+            for rate in (0.5, 1, 2, 4)
+        ]
         grids["Vowpal Wabbit"] = grid(VowpalWabbit, options=options)
     return grids
 
@@ -75,7 +81,7 @@ def tune_linear(world: LinearWorld, libraries: bool = False) -> dict[str, Settin
     """Each peer's best setting over the five attacks, and the oracle's on clean ratings."""
     other = replace(world, seed=world.seed + 1000, people=24)
     attacked = [replace(other, attack=attack) for attack in ATTACKS]
-    few = [replace(each, people=1) for each in attacked]
+    few = [replace(each, people=4) for each in attacked]
     grids = linear_grids(world.noise, libraries)
     chosen = {ORACLE: tune(grids["LinUCB"], [replace(other, attack="none", people=100)])}
     for name, settings in grids.items():
