@@ -9,6 +9,7 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
 from app.http.access import is_loopback
+from app.http.protocol import BoundedProtocol
 from truetaste.errors import TrueTasteError
 from truetaste.settings import Settings
 
@@ -41,6 +42,7 @@ def create_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         lifespan="off",
+        http=BoundedProtocol,
         ws="none",
         log_config=None,
         log_level="warning",

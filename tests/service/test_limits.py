@@ -1,5 +1,6 @@
 import gzip
 import resource
+import socket
 import sys
 
 import httpx
@@ -55,6 +56,16 @@ def test_each_limit_is_refused_by_name_under_a_cap_on_memory(tmp_path):
         assert rate(api, *(rating(n % 7, n, 3) for n in range(10_000)))["accepted"] == 10_000
         ranking = ok(api.post("/v1/rankings", json={"user_id": 1, "item_ids": [*range(10_000)]}))
         assert len(ranking["items"]) == 10_000
+
+
+def test_headers_without_end_are_cut_off(embedded_api):
+    address = (embedded_api.base_url.host, embedded_api.base_url.port)
+    with socket.create_connection(address, timeout=60) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Long: ")
+        connection.sendall(b"a" * MEBIBYTE)
+        assert b"larger than 1 MiB" in connection.makefile("rb").read()
+    for _ in range(3):  # the limit is on each request, not on the connection
+        ok(embedded_api.get("/healthz", headers={"X-Long": "a" * (MEBIBYTE // 2)}))
 
 
 def test_no_generated_request_gets_a_server_error(api):
