@@ -6,7 +6,6 @@ import sys
 
 import uvicorn
 from starlette.types import ASGIApp
-from threadpoolctl import threadpool_limits
 
 from app.http.access import is_loopback
 from app.http.protocol import BoundedProtocol
@@ -62,6 +61,4 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     # Full collections would otherwise walk every loaded module, and pause serving for it.
     gc.freeze()
     gc.set_threshold(50_000)
-    # The products are small, and spinning BLAS threads would take the core that commits need.
-    with threadpool_limits(1):
-        create_server(app).run([listener])
+    create_server(app).run([listener])

@@ -20,11 +20,14 @@ GROWTH = 0.05
 MIN_GROWTH = 16
 REST_AFTER_GROWTH, REST_OTHERWISE = 10, 30
 """In units of the last refit's duration, which bounds the share of time spent refitting."""
+IMPORT_PAUSE = 0.5
+"""An import that stores nothing for so many seconds is taken to be over."""
 
 
 class Trainer:
     def __init__(self, settings: Settings, database: Database, live: Live, mirror: Mirror) -> None:
         self._settings, self._database, self._live, self._mirror = settings, database, live, mirror
+        self._imported, self._imported_at = 0, 0.0
 
     def ensure_model(self) -> None:
         """Train the first model of a database."""
@@ -52,13 +55,19 @@ class Trainer:
         changes = now.changes - last.basis.changes
         if now.imported != last.basis.imported:
             # Only a refit learns imported rows, so this holds even with automatic refits off.
-            return rested >= REST_AFTER_GROWTH * last.seconds
+            rest = 1 if self._import_is_over(now) else REST_OTHERWISE
+            return rested >= rest * max(last.seconds, IMPORT_PAUSE)
         if not self._settings.auto_refit:
             return False
         if changes >= max(MIN_GROWTH, GROWTH * last.basis.rows):
             return rested >= max(1.0, REST_AFTER_GROWTH * last.seconds)
         patience = max(self._settings.refit_seconds, REST_OTHERWISE * last.seconds)
         return rested >= patience and (changes > 0 or now.catalogue != last.basis.catalogue)
+
+    def _import_is_over(self, now: Basis) -> bool:
+        if now.imported != self._imported:
+            self._imported, self._imported_at = now.imported, time.monotonic()
+        return time.monotonic() - self._imported_at >= IMPORT_PAUSE
 
     def _last_is_served(self, last: Edition) -> bool:
         """Refitting faster than users are solved again would leave them for ever unsolved."""

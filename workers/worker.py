@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from threadpoolctl import threadpool_limits
+
 from truetaste.settings import Settings
 from truetaste.store import counts, expiry, histories, rollups
 from truetaste.store.database import Database
@@ -24,16 +26,18 @@ POLL_SECONDS = 0.1
 def following(settings: Settings, database: Database, live: Live) -> Iterator[Mirror]:
     """A mirror that holds a model, and keeps itself up to date."""
     mirror, loops = Mirror(database), Loops()
-    Trainer(settings, database, live, mirror).ensure_model()
 
     def follow() -> None:
         mirror.sync()
 
-    loops.start("mirror", follow, POLL_SECONDS)
-    try:
-        yield mirror
-    finally:
-        loops.stop()
+    # The products are small, and BLAS threads that spin for a busy core slow a refit tenfold.
+    with threadpool_limits(1):
+        Trainer(settings, database, live, mirror).ensure_model()
+        loops.start("mirror", follow, POLL_SECONDS)
+        try:
+            yield mirror
+        finally:
+            loops.stop()
 
 
 @contextmanager
