@@ -1,6 +1,7 @@
 """The queue, the learners and the trainer, seen from outside."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -21,8 +22,10 @@ from tests.service.calls import (
     user,
 )
 from truetaste.model.learner import Learner
-from truetaste.store import expiry, tables, tail
+from truetaste.model.profile import read_profile
+from truetaste.store import expiry, folding, tables, tail
 from workers.learner import LearnerWorker
+from workers.tastes import ENVELOPE
 
 
 @pytest.fixture
@@ -47,6 +50,24 @@ def test_the_trainer_refits_by_itself_as_data_grows(stores):
             assert status(api)["model_version"] > 1
 
         eventually(has_refitted)
+
+
+def test_a_flood_is_learnt_whole_while_the_workers_fold_the_log(stores, monkeypatch):
+    monkeypatch.setattr(folding, "DUE_SECONDS", 0)
+    with running_api(**stores) as api:
+        batches = [[rating(n % 300, f"i{k}-{n // 300}", 3) for n in range(600)] for k in range(8)]
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda rows: ok(api.post("/v1/ratings", json=rows)), batches * 2))
+
+        def is_learnt_and_folded():
+            is_drained(api)
+            assert count(api, tables.log) == 0
+
+        eventually(is_learnt_and_folded)
+        assert status(api)["ratings"] == len(stored(api)) == 4_800
+        sealed, _ = api.service.live.profiles([str(n) for n in range(300)])
+        model = api.service.mirror.snapshot.model
+        assert {read_profile(model, each[ENVELOPE.size :]).ratings for each in sealed} == {16}
 
 
 def test_changed_settings_reach_the_stored_data(tmp_path):
