@@ -31,7 +31,9 @@ class Axis(NamedTuple):
     accounts: NDArray[np.intp] | None  # for a trait, the accounts before each place, and then all
 
 
-def find_axes(ledger: Ledger, lockstep: NDArray[np.float64]) -> list[Axis]:
+def find_axes(
+    ledger: Ledger, lockstep: NDArray[np.float64], coherence: NDArray[np.float32]
+) -> list[Axis]:
     """Time, where there are times, and every trait in which the accounts differ."""
     traits: dict[str, NDArray] = {
         "birth": ledger.births,
@@ -39,6 +41,7 @@ def find_axes(ledger: Ledger, lockstep: NDArray[np.float64]) -> list[Axis]:
         "reach": _reach(ledger),
         "conformity": _conformity(ledger),
         "copying": _copying(ledger),
+        "incoherence": _incoherence(ledger, coherence),
     }
     if not ledger.rated.any():
         # Lockstep is measured on extreme ratings, so it cannot also test whether they are extreme.
@@ -112,6 +115,14 @@ def _conformity(ledger: Ledger) -> NDArray[np.float64]:
     closeness = _account_means(ledger, (1 - abs(ledger.deviations)) * ledger.rated)
     # The far end holds the people who like extreme ratings; a crowd of them proves nothing.
     return np.maximum(closeness, np.median(closeness)).round(6)
+
+
+def _incoherence(ledger: Ledger, coherence: NDArray[np.float32]) -> NDArray[np.float64]:
+    """How far an account falls short of the usual coherence, as filler drawn by lot does."""
+    telling = ledger.sizes >= SHORTEST_TELLING_PROFILE
+    means = _account_means(ledger, coherence)
+    usual = np.median(means[telling]) if telling.any() else 0
+    return np.where(telling, np.maximum(usual - means, 0), 0).round(6)
 
 
 def _copying(ledger: Ledger) -> NDArray[np.int8]:

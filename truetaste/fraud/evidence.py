@@ -19,6 +19,7 @@ LIKENESSES = {
     "reach": "fill their profiles with items of the same, unusual, popularity",
     "conformity": "rate other items unusually close to those items' averages",
     "copying": "have nearly the same profile as some other account",
+    "incoherence": "fill their profiles with items that other people do not choose together",
     "lockstep": "pick the same items as each other far more often than chance allows",
 }
 

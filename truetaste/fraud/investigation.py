@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from truetaste.fraud.axes import Axis, find_axes
 from truetaste.fraud.bundles import find_bundles
 from truetaste.fraud.campaigns import Campaign, find_campaigns
+from truetaste.fraud.coherence import measure_coherence
 from truetaste.fraud.crowds import CONVICTION, find_crowds
 from truetaste.fraud.ledger import Ledger, channels
 from truetaste.fraud.lockstep import measure_lockstep
+from truetaste.fraud.scripts import find_scripts
 from truetaste.fraud.trust import account_trust, tainted_rows
 
 MOST_ROUNDS = 3
@@ -76,11 +78,14 @@ def _search(
     votes = np.sort(np.concatenate(polls), kind="stable")
     extreme = votes[(abs(ledger.mark[votes] - 0.5) >= 0.5 - EXTREME_REACH) & ~cleared[votes]]
     lockstep = measure_lockstep(ledger, extreme)
-    axes = find_axes(ledger, lockstep)
-    crowds = [crowd for rows in polls for crowd in find_crowds(ledger, axes, rows)]
+    coherence = measure_coherence(ledger, polls)
+    axes = find_axes(ledger, lockstep, coherence)
+    crowds = []
     for rows in polls:
+        found = find_crowds(ledger, axes, rows)
         if not ledger.rated[rows[0]]:
-            crowds += find_bundles(ledger, rows)
+            found += find_bundles(ledger, rows) + find_scripts(ledger, rows, coherence, found)
+        crowds += found
     campaigns, doubt = find_campaigns(ledger, crowds, charged)
     return Investigation(campaigns, doubt, account_trust(ledger, extreme, lockstep), axes)
 

@@ -1,0 +1,76 @@
+"""Coherence: whether a vote sits among items that other people also choose beside it.
+
+People follow series, genres and the lists that they are shown. A script draws its filler item
+by item, so its neighbouring items meet in other histories no more often than by chance.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from truetaste.fraud.clustering import group_by_item
+from truetaste.fraud.ledger import Ledger, Rows
+
+NEAR = 4
+"""How many votes on each side of a vote, in its account's history, are its neighbours."""
+
+
+def measure_coherence(ledger: Ledger, polls: list[Rows]) -> NDArray[np.float32]:
+    """For each row, log((meetings + 1) / (meetings by chance + 1)); about 0 for a script.
+
+    A meeting is the row's item beside one of the row's neighbours in another history.
+    """
+    coherence = np.zeros(len(ledger.item), np.float32)
+    for rows in polls:
+        # All histories in one line, kept out of each other's reach by blanks.
+        seats = np.arange(len(rows)) + NEAR * (ledger.account[rows] + 1)
+        line = np.full(seats[-1] + NEAR + 1, -1, np.int32)
+        line[seats] = ledger.item[rows]
+        first_vote = np.r_[0, np.cumsum(np.bincount(ledger.item[rows]))]
+        by_item = group_by_item(seats, line, first_vote)
+        met, chance = _meetings(line, by_item, first_vote), _chance(line, seats, len(first_vote))
+        coherence[rows] = np.log((met[seats] + 1) / (chance + 1))
+    return coherence
+
+
+@njit(cache=True, nogil=True)
+def _meetings(
+    line: NDArray[np.int32], by_item: NDArray[np.integer], first_vote: NDArray[np.intp]
+) -> NDArray[np.float32]:
+    met = np.zeros(len(line), np.float32)
+    # The spare last entry takes the blanks, whose item is -1.
+    beside = np.zeros(len(first_vote), np.int32)
+    for item in range(len(first_vote) - 1):
+        seats = by_item[first_vote[item] : first_vote[item + 1]]
+        for seat in seats:
+            for near in range(seat - NEAR, seat + NEAR + 1):
+                beside[line[near]] += 1
+        beside[item] = beside[-1] = 1
+        for seat in seats:
+            total = 0
+            for near in range(seat - NEAR, seat + NEAR + 1):
+                total += beside[line[near]] - 1
+            met[seat] = total
+        for seat in seats:
+            for near in range(seat - NEAR, seat + NEAR + 1):
+                beside[line[near]] = 0
+    return met
+
+
+@njit(cache=True, nogil=True)
+def _chance(line: NDArray[np.int32], seats: Rows, n_items: int) -> NDArray[np.float32]:
+    """The meetings if each item kept its number of neighbours, and they were dealt at random."""
+    neighbours = np.zeros(len(line), np.int8)
+    totals = np.zeros(n_items)
+    for seat in seats:
+        for step in range(1, NEAR + 1):
+            neighbours[seat] += int(line[seat - step] >= 0) + int(line[seat + step] >= 0)
+        totals[line[seat]] += neighbours[seat]
+    pairs = max(totals.sum(), 1.0)
+    chance = np.empty(len(seats), np.float32)
+    for vote, seat in enumerate(seats):
+        own, around = totals[line[seat]] - neighbours[seat], 0.0
+        for near in range(seat - NEAR, seat + NEAR + 1):
+            around += totals[line[near]] - neighbours[near]
+        chance[vote] = own * (around - own) / pairs
+    return chance
