@@ -17,8 +17,11 @@ STRAYS = 0.2
 MOST_SOURCES = 3
 """What more accounts than this hold whole is a series or a list, and nobody's own profile."""
 
-BUDGET = 200
-"""The other clicks looked at for each click of a run, which keeps the cost linear."""
+AFFINITY = 2.0
+"""Honest people with one taste share an item this many times as often as strangers do."""
+
+BUDGET = 50
+"""The accounts asked for each click of a run, which keeps the cost linear."""
 
 
 class Replays:
@@ -48,23 +51,40 @@ def _count_sources(
     clickers: NDArray[np.intp],
 ) -> NDArray[np.intp]:
     """For each run, the other accounts that hold its rarest items, and not by being busy."""
-    sources, held = np.zeros(len(starts), np.intp), np.zeros(len(sizes), np.int8)
+    sources, asked = np.zeros(len(starts), np.intp), np.full(len(sizes), -1)
     for run in range(len(starts)):
         items = item[starts[run] : stops[run]]
         audiences = first_click[items + 1] - first_click[items]
         rarest = np.argsort(audiences, kind="mergesort")[:RAREST]
-        if audiences[rarest].sum() > BUDGET * len(items):
+        items, audiences = items[rarest], audiences[rarest]
+        strays = max(int(STRAYS * len(items)), 1)
+        # A source lacks no more than `strays` items, so it has one of the first `strays + 1`.
+        if audiences[: strays + 1].sum() > BUDGET * (stops[run] - starts[run]):
             continue
-        strays = max(int(STRAYS * len(rarest)), 1)
-        for known in items[rarest]:
-            for other in clickers[first_click[known] : first_click[known + 1]]:
-                held[other] += 1
-        for known in items[rarest]:
-            for other in clickers[first_click[known] : first_click[known + 1]]:
-                if held[other] >= len(rarest) - strays and other != account[starts[run]]:
-                    log_chance = 0.0
-                    for audience in audiences[rarest[strays:]]:
-                        log_chance += math.log(-math.expm1(-audience * sizes[other] / len(item)))
+        asked[account[starts[run]]] = run
+        for clue in items[: strays + 1]:
+            for other in clickers[first_click[clue] : first_click[clue + 1]]:
+                if asked[other] != run and _holds(other, items, strays, first_click, clickers):
+                    log_chance, activity = 0.0, AFFINITY * sizes[other] / len(item)
+                    for audience in audiences[strays:]:
+                        log_chance += math.log(-math.expm1(-audience * activity))
                     sources[run] += log_chance < -math.log(len(sizes))
-                held[other] = 0
+                asked[other] = run
     return sources
+
+
+@njit(cache=True, nogil=True)
+def _holds(
+    account: int,
+    items: NDArray[np.intp],
+    strays: int,
+    first_click: NDArray[np.intp],
+    clickers: NDArray[np.intp],
+) -> bool:
+    for item in items:
+        audience = clickers[first_click[item] : first_click[item + 1]]
+        place = np.searchsorted(audience, account)
+        strays -= place == len(audience) or audience[place] != account
+        if strays < 0:
+            return False
+    return True

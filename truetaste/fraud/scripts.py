@@ -30,7 +30,7 @@ FAINTEST_COHERENCE = 0.1
 
 CONCENTRATIONS = 5.0 * 2.0 ** np.arange(6)
 
-RUSH_DRIFT = 10.0
+RUSH_DRIFT = 25.0
 """The most runs that the site's own are worth in predicting those of an honest rush."""
 
 SURGE = 2.0
