@@ -8,7 +8,7 @@ from scipy import sparse
 from truetaste.feedback import UNTIMED
 from truetaste.fraud.crowds import BRIEF, Crowd
 from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.scripts import SCRIPT
+from truetaste.fraud.runs import SIGNS
 
 MOST_WITNESSES = 48
 """How many voters are sampled on each side, which bounds the cost for a crowd."""
@@ -69,7 +69,7 @@ class Alibis:
 
 def is_ordinary_rush(ledger: Ledger, crowd: Crowd) -> bool:
     """Whether a crowd of clicks looks like a hit, a launch or a corner of a bestseller's public."""
-    if ledger.rated[crowd.rows[0]] or crowd.axis == SCRIPT:
+    if ledger.rated[crowd.rows[0]] or crowd.axis in SIGNS:
         return False
     votes = ledger.rows_about(np.array([crowd.item]))
     votes = votes[~ledger.rated[votes]]

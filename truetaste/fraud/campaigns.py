@@ -13,6 +13,7 @@ from truetaste.fraud.alibi import Alibis, is_ordinary_rush
 from truetaste.fraud.crowds import CONVICTION, Crowd
 from truetaste.fraud.ledger import Ledger, Rows
 from truetaste.fraud.membership import choose_members, choose_targets
+from truetaste.fraud.runs import SIGNS
 from truetaste.fraud.stretches import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
 
 MOST_LINKED_CROWDS = 64
@@ -33,6 +34,7 @@ class Campaign(NamedTuple):
 
     rows: Rows
     evidence: float
+    signs: frozenset[str]  # of scripted filler
 
 
 class Charges(NamedTuple):
@@ -72,7 +74,8 @@ def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.
     campaigns = []
     for group in np.split(convicted[order], run_starts(gang[order])[1:])[:-1]:
         targets = choose_targets(ledger, [crowds[index] for index in group])
-        campaigns.append(Campaign(choose_members(ledger, targets), evidence[group].max()))
+        signs = frozenset(SIGNS).intersection(crowd.axis for crowd in targets)
+        campaigns.append(Campaign(choose_members(ledger, targets), evidence[group].max(), signs))
     return Charges(campaigns, doubts)
 
 

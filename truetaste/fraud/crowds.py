@@ -34,7 +34,7 @@ class Crowd(NamedTuple):
 
     item: int
     direction: int  # 1 pushes, -1 buries
-    axis: str | None  # None for all the item's votes
+    axis: str | None  # or else the sign that found it; None for all the item's votes
     rows: Rows
     honest: float  # how many of the rows are expected to be honest
     excess: float
@@ -50,6 +50,9 @@ def find_crowds(ledger: Ledger, axes: Sequence[Axis], rows: Rows) -> list[Crowd]
     poll = read_poll(ledger, rows)
     if poll is None:
         return []
+    if not ledger.rated[rows[0]]:
+        # Clicking through a series makes an account coherent, so its public gathers at one end.
+        axes = [axis for axis in axes if axis.name != "incoherence"]
     orders = [group_by_item(axis.order, poll.slot, poll.first_vote) for axis in axes]
     by_axis = [
         weigh_stretches(poll, axis, index, order)

@@ -10,6 +10,7 @@ from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.axes import Axis
 from truetaste.fraud.incident import Incident, Kind
 from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.runs import CHARTS, DRAWN, REPLAYED
 
 BARS = 40
 UNITS = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -21,6 +22,11 @@ LIKENESSES = {
     "copying": "have nearly the same profile as some other account",
     "incoherence": "fill their profiles with items that other people do not choose together",
     "lockstep": "pick the same items as each other far more often than chance allows",
+}
+FILLERS = {
+    DRAWN: "also clicked a run of items that have nothing to do with each other",
+    REPLAYED: "also repeated the clicks of some other account",
+    CHARTS: "also clicked a run of nothing but the most popular items",
 }
 
 
@@ -41,7 +47,9 @@ def shared_traits(ledger: Ledger, axes: Sequence[Axis], members: Rows) -> list[s
     return shared
 
 
-def describe(ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows) -> Incident:
+def describe(
+    ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows, signs: frozenset[str]
+) -> Incident:
     """A new incident that holds these rows, with its likeliest target first."""
     items, votes = np.unique(ledger.item[members], return_counts=True)
     # A target is better known by the share of its votes that are in the incident.
@@ -57,6 +65,7 @@ def describe(ledger: Ledger, axes: Sequence[Axis], kind: Kind, members: Rows) ->
     else:
         subject = "The target's" if len(items) == 1 else "The targets'"
         evidence = _campaign_evidence(ledger, axes, kind, told, context)
+        evidence += [f"Far more of them than usual {FILLERS[sign]}." for sign in sorted(signs)]
     inside = np.isin(context, members)
     return Incident(
         id=None,

@@ -115,7 +115,14 @@ def _concentration(belief: Belief, votes: Floats, moderate: Floats) -> float:
     telling = telling[:: 1 + len(telling) // 300]
     votes, extreme = votes[telling], (votes - moderate)[telling]
     beliefs = Belief(*(side[telling] for side in belief)).loosened(CONCENTRATIONS[:, None])
+    return float(CONCENTRATIONS[loosest(beliefs, extreme, votes)])
+
+
+def loosest(beliefs: Belief, extreme: NDArray, votes: NDArray) -> int:
+    """The first row of ever firmer beliefs that the items do not rule out.
+
+    A small site rules out little, and so errs towards caution.
+    """
     stuffed = betaln(1 + extreme, 1 + votes - extreme) + np.log(STUFFED_SHARE)
     fit = np.logaddexp(beliefs.log_likelihood(extreme, votes), stuffed).sum(axis=1)
-    # The loosest that the items do not rule out, so that a small site errs towards caution.
-    return float(CONCENTRATIONS[np.argmax(fit >= fit.max() - 1)])
+    return int(np.argmax(fit >= fit.max() - 1))

@@ -100,8 +100,10 @@ def _joined(ledger: Ledger, waves: list[Campaign]) -> list[Campaign]:
         if index == len(campaigns):
             campaigns.append(wave)
         else:
-            rows, evidence = campaigns[index]
-            campaigns[index] = Campaign(np.union1d(rows, wave.rows), max(evidence, wave.evidence))
+            rows, evidence, signs = campaigns[index]
+            campaigns[index] = Campaign(
+                np.union1d(rows, wave.rows), max(evidence, wave.evidence), signs | wave.signs
+            )
         for choice in choices:
             holder.setdefault(choice, index)
     return campaigns

@@ -50,8 +50,8 @@ def scan(
     campaigns, doubt, trust, axes = investigate(ledger, cleared, charged)
 
     found = [
-        Case(kind, votes, margin=evidence - CONVICTION)
-        for rows, evidence in campaigns
+        Case(kind, votes, margin=evidence - CONVICTION, signs=signs)
+        for rows, evidence, signs in campaigns
         for kind, upward in AIMS.items()
         if len(votes := rows[(ledger.mark[rows] > 0.5) == upward])
     ]
@@ -86,7 +86,7 @@ def _hijacks(ledger: Ledger, hijacked: NDArray[np.bool_], campaigns: Sequence[Ca
 def _report(ledger: Ledger, axes: Sequence[Axis], case: Case) -> Incident:
     if case.known and case.verdict and not case.grown:
         return case.known
-    incident = describe(ledger, axes, case.kind, case.rows)
+    incident = describe(ledger, axes, case.kind, case.rows, case.signs)
     return replace(incident, id=case.known.id, verdict=case.verdict) if case.known else incident
 
 

@@ -1,7 +1,7 @@
-"""Click farms that are given away by their filler.
+"""Click farms that are given away by what else their accounts click.
 
-A click cannot be extreme, but the run of clicks around it can be scripted: drawn by lot, or
-replayed from another account. Some honest runs look so too, and the site says how many.
+A click cannot be extreme, but the run of clicks around it can be scripted. Some honest runs look
+so too, and a crowd's excess is that it has far more of them than the site leads one to expect.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,60 +9,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import run_starts
-from truetaste.fraud.clustering import SMALLEST_CROWD
+from truetaste.fraud.clustering import SMALLEST_CROWD, group_by_item
 from truetaste.fraud.crowds import BRIEF, CONVICTION, UNSEARCHED, Crowd
-from truetaste.fraud.expectation import STUFFED_SHARE, Belief, surprise
+from truetaste.fraud.expectation import Belief, loosest, surprise
 from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.replays import Replays
-from truetaste.fraud.stretches import PLAIN_EXCESS
-
-SCRIPT = "script"
-"""In place of an axis, for the crowds found here."""
-
-SHORTEST_RUN = 5
-
-DRAWN = 0.3
-"""A run with less than this share of the site's usual coherence looks drawn by lot."""
-
-FAINTEST_COHERENCE = 0.1
-"""Where the usual coherence is lower, honest people cannot be told from lots."""
+from truetaste.fraud.runs import CHARTS, SHORTEST_RUN, SIGNS, Flags, Runs
+from truetaste.fraud.standing import find
+from truetaste.fraud.stretches import DRIFT, PLAIN_EXCESS
 
 CONCENTRATIONS = 5.0 * 2.0 ** np.arange(6)
 
-RUSH_DRIFT = 25.0
-"""The most runs that the site's own are worth in predicting those of an honest rush."""
-
 SURGE = 2.0
-CONTROLS = 400
-"""How many of the site's own runs a surge's are compared with."""
+"""The tightness in time from which a crowd's runs are read."""
 
-Flags = NDArray[np.bool_]
+BESTSELLERS = 50
 
-
-class Runs:
-    """One channel's clicks. A run is a range of them, within one account."""
-
-    def __init__(self, ledger: Ledger, rows: Rows, coherence: NDArray[np.float32]) -> None:
-        self.rows, self.account, self.item = rows, ledger.account[rows], ledger.item[rows]
-        self.first_click = run_starts(self.account)
-        self.sizes = np.diff(self.first_click)
-        self.owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self._sums = np.r_[0, np.cumsum(coherence[rows], dtype=np.float64)]
-        self._replays = Replays(self.account, self.item)
-        self.telling = self.sizes >= SHORTEST_RUN
-        means = np.diff(self._sums[self.first_click]) / self.sizes
-        usual = np.median(means[self.telling]) if self.telling.any() else 0.0
-        self._drawn_below = DRAWN * usual if usual > FAINTEST_COHERENCE else -np.inf
-
-    def signs(self, starts: Rows, stops: Rows) -> Flags:
-        """Two rows: which runs look drawn, and which replayed. A short run shows neither."""
-        signs = np.zeros((2, len(starts)), bool)
-        telling = stops - starts >= SHORTEST_RUN
-        starts, stops = starts[telling], stops[telling]
-        means = (self._sums[stops] - self._sums[starts]) / (stops - starts)
-        signs[:, telling] = means < self._drawn_below, self._replays.among(starts, stops)
-        return signs
+FEWEST_IDLE, MOSTLY_IDLE = 12, 2 / 3
+"""A hit brings newcomers who do nothing else too, but fewer than this share of its clicks."""
 
 
 def find_scripts(
@@ -73,93 +36,96 @@ def find_scripts(
     if not runs.telling.any():
         return []
     direction = 1 if ledger.mark[rows[0]] else -1
-    return [*_of_whole_accounts(runs, direction), *_in_surges(ledger, runs, crowds)]
+    return [
+        *_scripted_accounts(runs, direction),
+        *_idle_accounts(ledger, runs, direction),
+        *_scripted_surges(ledger, runs, crowds),
+    ]
 
 
-def _of_whole_accounts(runs: Runs, direction: int) -> Iterator[Crowd]:
-    """Items with too many clicks from accounts that are scripted throughout, at any pace."""
+def _scripted_accounts(runs: Runs, direction: int) -> Iterator[Crowd]:
+    """Items with too many clicks, at any pace, from accounts that are scripted throughout."""
     telling = runs.telling[runs.owner]
-    judged = np.bincount(runs.item, telling)
-    by_item = np.argsort(runs.item, kind="stable")
-    first = np.r_[0, np.cumsum(np.bincount(runs.item))]
-    for sign in runs.signs(runs.first_click[:-1], runs.first_click[1:]):
-        flagged = sign[runs.owner]
-        counts = np.bincount(runs.item, flagged)
-        belief = _site_belief(counts, judged)
-        excess = surprise(belief, counts, judged)
-        for item in np.flatnonzero((excess > PLAIN_EXCESS) & (counts >= SMALLEST_CROWD)).tolist():
+    judged, telling_share = np.bincount(runs.item, telling), telling.mean()
+    first = np.r_[0, np.cumsum(runs.audiences)]
+    by_item = group_by_item(np.arange(len(runs.item)), runs.item, first)
+    signs = runs.signs(runs.first_click[:-1], runs.first_click[1:])
+    for sign, shown in zip(SIGNS, signs, strict=True):
+        flagged = np.bincount(runs.item, shown[runs.owner])
+        others = judged - flagged
+        answerable = (sign != CHARTS) | (others < _bestseller_bar(others))
+        belief = _site_belief(flagged[answerable], judged[answerable])
+        excess = surprise(belief, flagged, judged) * (answerable & (flagged >= SMALLEST_CROWD))
+        for item in np.flatnonzero(excess > PLAIN_EXCESS).tolist():
             clicks = by_item[first[item] : first[item + 1]]
-            honest = (judged[item] - counts[item]) / (1 - belief.share) / telling.mean()
-            members = _likeliest(runs, flagged[clicks], runs.sizes[runs.owner[clicks]])
-            members = members[: max(round(len(clicks) - honest), SMALLEST_CROWD)]
-            rows = np.sort(runs.rows[clicks[members]])
-            yield Crowd(item, direction, SCRIPT, rows, 0, float(excess[item]), UNSEARCHED)
+            owners = runs.owner[clicks]
+            honest = others[item] / (1 - belief.share) / telling_share
+            most = max(round(len(clicks) - honest), SMALLEST_CROWD)
+            members = clicks[_suspects(runs, shown[owners], runs.sizes[owners])[:most]]
+            rows = runs.rows[np.sort(members)]
+            yield Crowd(item, direction, sign, rows, 0, float(excess[item]), UNSEARCHED)
 
 
-def _site_belief(flagged: NDArray, judged: NDArray) -> Belief:
-    """The flagged share of an honest item's clicks: the loosest that the items do not rule out."""
-    share = (flagged.sum() + 1) / (judged.sum() + 2)
-    large = judged >= 10
-    flagged, judged = flagged[large], judged[large]
-    beliefs = Belief(share * CONCENTRATIONS[:, None], (1 - share) * CONCENTRATIONS[:, None])
-    stuffed = np.log(STUFFED_SHARE) + Belief(*np.ones(2)).log_likelihood(flagged, judged)
-    fit = np.logaddexp(beliefs.log_likelihood(flagged, judged), stuffed).sum(axis=1)
-    return Belief(*(side[np.argmax(fit >= fit.max() - 1), 0] for side in beliefs))
+def _idle_accounts(ledger: Ledger, runs: Runs, direction: int) -> Iterator[Crowd]:
+    """Items clicked mostly by accounts that did nothing else, even where such are common."""
+    lone = runs.rows[ledger.sizes[ledger.account[runs.rows]] == 1]
+    idle = np.bincount(ledger.item[lone], minlength=len(runs.audiences))
+    belief = _site_belief(idle, runs.audiences)
+    mostly = idle >= np.maximum(MOSTLY_IDLE * runs.audiences, FEWEST_IDLE)
+    excess = surprise(belief, idle, runs.audiences) * mostly
+    honest = (runs.audiences - idle) * belief.extreme / belief.moderate
+    for item in np.flatnonzero(excess > PLAIN_EXCESS).tolist():
+        rows = ledger.rows_about(np.array([item])).astype(np.intp)
+        rows = rows[find(lone, rows)[1]]
+        yield Crowd(item, direction, "size", rows, honest[item], float(excess[item]), UNSEARCHED)
 
 
-def _in_surges(ledger: Ledger, runs: Runs, crowds: Sequence[Crowd]) -> Iterator[Crowd]:
+def _scripted_surges(ledger: Ledger, runs: Runs, crowds: Sequence[Crowd]) -> Iterator[Crowd]:
     """Surges whose accounts did scripted things meanwhile, however honest their past."""
     surges = [crowd for crowd in crowds if crowd.axis == "time" and crowd.tightness > SURGE]
-    explained = np.zeros(len(ledger.users), bool)
+    bestseller = _bestseller_bar(runs.audiences)
+    convicted = np.zeros(len(ledger.users), bool)
     # The largest first, since a farm's filler makes lesser surges of the same accounts.
     for surge in sorted(surges, key=lambda crowd: -len(crowd.rows)):
-        accounts = ledger.account[surge.rows]
-        if explained[accounts].mean() > 0.5:
+        accounts, times = ledger.account[surge.rows], ledger.time[surge.rows]
+        if convicted[accounts].mean() > 0.5:
             continue
-        starts, stops = _runs_during(ledger, runs, surge.rows)
-        lengths = stops - starts
-        telling = lengths >= SHORTEST_RUN
-        signs = runs.signs(starts, stops)
-        if signs.sum(axis=1).max() < max(SMALLEST_CROWD, telling.sum() / 4):
+        margin = min(np.ptp(times), BRIEF * ledger.span)
+        starts, stops = runs.between(accounts, times.min() - margin, times.max() + margin)
+        lengths, signs = stops - starts, runs.signs(starts, stops)
+        telling, flagged = lengths[lengths >= SHORTEST_RUN], signs.sum(axis=1)
+        common = flagged >= max(len(telling) / 3, SMALLEST_CROWD)
+        common[SIGNS.index(CHARTS)] &= runs.audiences[surge.item] - len(accounts) < bestseller
+        if not common.any():
             continue
-        controls = _controls(runs, lengths[telling])
-        share = (controls.sum(axis=1) + 1) / (controls.shape[1] + 2)
-        belief = Belief(share * RUSH_DRIFT, (1 - share) * RUSH_DRIFT)
-        excess = surprise(belief, signs.sum(axis=1), telling.sum())
-        if excess.max() > PLAIN_EXCESS:
-            rows = np.sort(surge.rows[_likeliest(runs, signs[excess.argmax()], lengths)])
-            crowd = surge._replace(axis=SCRIPT, rows=rows, excess=float(excess.max()))
-            explained[ledger.account[rows]] |= crowd.evidence >= CONVICTION
+        usual = runs.usual_shares(telling)
+        belief = Belief(usual * DRIFT, (1 - usual) * DRIFT)
+        excess = surprise(belief, flagged, np.array(len(telling))) * common
+        if excess[best := excess.argmax()] > PLAIN_EXCESS:
+            rows = np.sort(surge.rows[_suspects(runs, signs[best], lengths)])
+            crowd = surge._replace(axis=SIGNS[best], rows=rows, excess=float(excess[best]))
+            convicted[ledger.account[rows]] |= crowd.evidence >= CONVICTION
             yield crowd
 
 
-def _runs_during(ledger: Ledger, runs: Runs, surge: Rows) -> tuple[Rows, Rows]:
-    """What the account of each row of a surge clicked while it lasted, or nearly."""
-    times = ledger.time[surge]
-    margin = min(np.ptp(times), BRIEF * ledger.span)
-    accounts = ledger.account[surge]
-    rows = ledger.rows_of(accounts)
-    owner = np.repeat(np.arange(len(surge)), ledger.sizes[accounts])
-    before = np.bincount(owner, ledger.time[rows] < times.min() - margin).astype(np.intp)
-    until = np.bincount(owner, ledger.time[rows] <= times.max() + margin).astype(np.intp)
-    first = ledger.first_row[accounts]
-    return np.searchsorted(runs.rows, first + before), np.searchsorted(runs.rows, first + until)
+def _bestseller_bar(clicks: NDArray) -> float:
+    """People who keep to the charts say nothing against an item with this many other clicks."""
+    return float(np.sort(clicks)[-1 - min(BESTSELLERS, np.count_nonzero(clicks) // 10)])
 
 
-def _controls(runs: Runs, lengths: NDArray[np.intp]) -> Flags:
-    """The signs of runs of about these lengths, cut from histories all over the site."""
-    rng = np.random.default_rng(0)
-    owners = rng.choice(np.flatnonzero(runs.telling), CONTROLS)
-    lengths = np.minimum(rng.choice(lengths, CONTROLS), runs.sizes[owners])
-    starts = runs.first_click[owners] + rng.integers(runs.sizes[owners] - lengths + 1)
-    return runs.signs(starts, starts + lengths)
+def _site_belief(flagged: NDArray, judged: NDArray) -> Belief:
+    """The share of an honest item's clicks that are flagged, from each item's counts."""
+    share = (flagged.sum() + 1) / (judged.sum() + 2)
+    beliefs = Belief(share * CONCENTRATIONS[:, None], (1 - share) * CONCENTRATIONS[:, None])
+    chosen = loosest(beliefs, flagged[judged >= 10], judged[judged >= 10])
+    return Belief(*(side[chosen, 0] for side in beliefs))
 
 
-def _likeliest(runs: Runs, flagged: Flags, lengths: NDArray[np.intp]) -> NDArray[np.intp]:
+def _suspects(runs: Runs, flagged: Flags, lengths: NDArray[np.intp]) -> NDArray[np.intp]:
     """Those of a crowd that may be scripted: the flagged, and then those with the shortest runs.
 
     A farm's short runs show nothing. Only so many are taken, or a few scripted accounts could
     join an honest hit to have it convicted.
     """
-    most = int(flagged.sum() * 1.25 / runs.telling.mean())
+    most = int(1.25 * flagged.sum() / runs.telling.mean())
     return np.lexsort((lengths, ~flagged))[:most]

@@ -20,6 +20,7 @@ class Case(NamedTuple):
     known: Incident | None = None
     margin: float = np.inf  # the evidence beyond what an incident needs
     grown: bool = False  # whether this scan has added rows under a verdict
+    signs: frozenset[str] = frozenset()  # of scripted filler
 
     @property
     def verdict(self) -> Verdict | None:
@@ -52,7 +53,7 @@ def track(ledger: Ledger, found: Sequence[Case], known: Sequence[Case]) -> list[
             if index < len(known) and _continues(case, known[index], shared):
                 if index < judged:
                     grown = np.union1d(current[index].rows, unjudged)
-                    current[index] = known[index]._replace(rows=grown, grown=True)
+                    current[index] = known[index]._replace(rows=grown, grown=True, signs=case.signs)
                     break
                 if index not in current:
                     current[index] = case._replace(rows=unjudged, known=known[index].known)

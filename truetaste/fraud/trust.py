@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.axes import Axis
+from truetaste.fraud.crowds import BRIEF
 from truetaste.fraud.evidence import shared_traits
 from truetaste.fraud.expectation import Belief
 from truetaste.fraud.ledger import Ledger, Rows
@@ -62,17 +63,32 @@ def _habit(ledger: Ledger, extreme: Rows) -> NDArray[np.float64]:
 
 def tainted_rows(ledger: Ledger, axes: Sequence[Axis], members: Rows) -> Rows:
     """A campaign's votes and their filler, but not the honest life of an account taken over."""
-    edges = run_starts(ledger.account[members])
-    accounts = ledger.account[members[edges[:-1]]]
-    rows = ledger.rows_of(accounts)
-    times = ledger.time[members]
-    if times.min() == UNTIMED:
-        return rows
+    if ledger.time[members].min() == UNTIMED:
+        return ledger.rows_of(np.unique(ledger.account[members]))
+    raid = _raid(ledger, members)
+    votes = members if raid is None else raid
+    edges = run_starts(ledger.account[votes])
+    accounts = ledger.account[votes[edges[:-1]]]
+    rows, times = ledger.rows_of(accounts), ledger.time[votes]
     margin = np.clip(np.ptp(times), ledger.span / 200, ledger.span / 50)
-    if set(shared_traits(ledger, axes, members)) - {"birth"}:
+    if raid is None and set(shared_traits(ledger, axes, members)) - {"birth"}:
         # Made by one script, so nothing is honest but what came before the campaign.
         return rows[ledger.time[rows] >= times.min() - margin]
     first, last = times[edges[:-1]] - margin, times[edges[1:] - 1] + margin
     last[ledger.births[accounts] >= first] = np.inf
     first, last = (np.repeat(bound, ledger.sizes[accounts]) for bound in (first, last))
     return rows[(ledger.time[rows] >= first) & (ledger.time[rows] <= last)]
+
+
+def _raid(ledger: Ledger, members: Rows) -> Rows | None:
+    """If older accounts cast most of the votes in one rush, the votes that date each one's part.
+
+    Their filler can be enough to make stolen accounts look alike, and their owners may have voted
+    for the same items long before. Neither makes the rest of their lives fake.
+    """
+    account, times = ledger.account[members], ledger.time[members]
+    middle, reach = np.median(times), BRIEF * ledger.span
+    inside = abs(times - middle) <= reach
+    if np.mean(inside & (ledger.births[account] < middle - reach)) < 0.6:
+        return None
+    return members[inside | ~np.isin(account, account[inside])]
