@@ -37,23 +37,30 @@ def measure_coherence(ledger: Ledger, polls: list[Rows]) -> NDArray[np.float32]:
 def _meetings(
     line: NDArray[np.int32], by_item: NDArray[np.integer], first_vote: NDArray[np.intp]
 ) -> NDArray[np.float32]:
+    """The meetings of the vote in each seat."""
     met = np.zeros(len(line), np.float32)
     # The spare last entry takes the blanks, whose item is -1.
     beside = np.zeros(len(first_vote), np.int32)
+    windows = np.empty((np.diff(first_vote).max(), 2 * NEAR + 1), np.int32)
     for item in range(len(first_vote) - 1):
         seats = by_item[first_vote[item] : first_vote[item + 1]]
-        for seat in seats:
-            for near in range(seat - NEAR, seat + NEAR + 1):
-                beside[line[near]] += 1
+        # The ends are fetched in a loop of their own, so that the cache misses overlap.
+        for vote, seat in enumerate(seats):
+            windows[vote, 0], windows[vote, -1] = line[seat - NEAR], line[seat + NEAR]
+        for vote, seat in enumerate(seats):
+            for place in range(2 * NEAR + 1):
+                windows[vote, place] = line[seat - NEAR + place]
+        neighbours = windows[: len(seats)].ravel()
+        for other in neighbours:
+            beside[other] += 1
         beside[item] = beside[-1] = 1
-        for seat in seats:
+        for vote, seat in enumerate(seats):
             total = 0
-            for near in range(seat - NEAR, seat + NEAR + 1):
-                total += beside[line[near]] - 1
+            for place in range(2 * NEAR + 1):
+                total += beside[windows[vote, place]] - 1
             met[seat] = total
-        for seat in seats:
-            for near in range(seat - NEAR, seat + NEAR + 1):
-                beside[line[near]] = 0
+        for other in neighbours:
+            beside[other] = 0
     return met
 
 

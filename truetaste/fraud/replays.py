@@ -1,12 +1,11 @@
 """Replays: runs of clicks that repeat what one other account clicked."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-
-from truetaste.fraud.clustering import group_by_item
 
 RAREST = 12
 """A run is known by this many of its rarest items."""
@@ -23,68 +22,69 @@ AFFINITY = 2.0
 BUDGET = 50
 """The accounts asked for each click of a run, which keeps the cost linear."""
 
+SKETCH_BYTES = 32
 
-class Replays:
-    """An index of clicks, which are sorted by account and hold each pair once."""
 
-    def __init__(self, account: NDArray[np.intp], item: NDArray[np.intp]) -> None:
-        self._account, self._item, self._sizes = account, item, np.bincount(account)
-        self._first_click = np.r_[0, np.cumsum(np.bincount(item))]
-        self._clickers = account[group_by_item(np.arange(len(item)), item, self._first_click)]
+class Index(NamedTuple):
+    """Clicks sorted by account, each pair once, and the same clicks by item."""
 
-    def among(self, starts: NDArray[np.intp], stops: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """Whether each run, `starts` to `stops` of one account's clicks, is a replay."""
-        sources = _count_sources(
-            starts, stops, self._account, self._item, self._sizes, self._first_click, self._clickers
-        )
-        return (sources > 0) & (sources <= MOST_SOURCES)
+    account: NDArray[np.intp]
+    item: NDArray[np.intp]
+    sizes: NDArray[np.intp]  # of each account
+    sketches: NDArray[np.uint8]  # of each account
+    first_clicker: NDArray[np.intp]  # of each item, and then the end
+    clickers: NDArray[np.intp]  # sorted by item and account
 
 
 @njit(cache=True, nogil=True)
-def _count_sources(
-    starts: NDArray[np.intp],
-    stops: NDArray[np.intp],
-    account: NDArray[np.intp],
-    item: NDArray[np.intp],
-    sizes: NDArray[np.intp],
-    first_click: NDArray[np.intp],
-    clickers: NDArray[np.intp],
-) -> NDArray[np.intp]:
-    """For each run, the other accounts that hold its rarest items, and not by being busy."""
-    sources, asked = np.zeros(len(starts), np.intp), np.full(len(sizes), -1)
+def sketch(account: NDArray[np.intp], item: NDArray[np.intp]) -> NDArray[np.uint8]:
+    """A Bloom filter of each account's items, which rules out most accounts in one read."""
+    sketches = np.zeros((account[-1] + 1, SKETCH_BYTES), np.uint8)
+    for click in range(len(item)):
+        sketches[account[click], (item[click] >> 3) % SKETCH_BYTES] |= 1 << (item[click] & 7)
+    return sketches
+
+
+@njit(cache=True, nogil=True)
+def are_replays(
+    index: Index, starts: NDArray[np.intp], stops: NDArray[np.intp]
+) -> NDArray[np.bool_]:
+    """For each run, whether a few other accounts hold its rarest items, and not by being busy."""
+    first, sketches, accounts = index.first_clicker, index.sketches, len(index.sizes)
+    sources, asked = np.zeros(len(starts), np.intp), np.full(accounts, -1)
     for run in range(len(starts)):
-        items = item[starts[run] : stops[run]]
-        audiences = first_click[items + 1] - first_click[items]
+        items = index.item[starts[run] : stops[run]]
+        audiences = first[items + 1] - first[items]
         rarest = np.argsort(audiences, kind="mergesort")[:RAREST]
         items, audiences = items[rarest], audiences[rarest]
         strays = max(int(STRAYS * len(items)), 1)
         # A source lacks no more than `strays` items, so it has one of the first `strays + 1`.
         if audiences[: strays + 1].sum() > BUDGET * (stops[run] - starts[run]):
             continue
-        asked[account[starts[run]]] = run
+        asked[index.account[starts[run]]] = run
+        cells, bits = (items >> 3) % SKETCH_BYTES, items & 7
         for clue in items[: strays + 1]:
-            for other in clickers[first_click[clue] : first_click[clue + 1]]:
-                if asked[other] != run and _holds(other, items, strays, first_click, clickers):
-                    log_chance, activity = 0.0, AFFINITY * sizes[other] / len(item)
+            for other in index.clickers[first[clue] : first[clue + 1]]:
+                maybe = 0
+                for place in range(len(items)):
+                    maybe += sketches[other, cells[place]] >> bits[place] & 1
+                if maybe < len(items) - strays or asked[other] == run:
+                    continue
+                asked[other] = run
+                if _holds(index, other, items, strays):
+                    log_chance, activity = 0.0, AFFINITY * index.sizes[other] / len(index.item)
                     for audience in audiences[strays:]:
                         log_chance += math.log(-math.expm1(-audience * activity))
-                    sources[run] += log_chance < -math.log(len(sizes))
-                asked[other] = run
-    return sources
+                    sources[run] += log_chance < -math.log(accounts)
+    return (sources > 0) & (sources <= MOST_SOURCES)
 
 
 @njit(cache=True, nogil=True)
-def _holds(
-    account: int,
-    items: NDArray[np.intp],
-    strays: int,
-    first_click: NDArray[np.intp],
-    clickers: NDArray[np.intp],
-) -> bool:
+def _holds(index: Index, account: int, items: NDArray[np.intp], strays: int) -> bool:
     for item in items:
-        audience = clickers[first_click[item] : first_click[item + 1]]
+        audience = index.clickers[index.first_clicker[item] : index.first_clicker[item + 1]]
         place = np.searchsorted(audience, account)
-        strays -= place == len(audience) or audience[place] != account
+        strays -= int(place == len(audience) or audience[place] != account)
         if strays < 0:
             return False
     return True

@@ -4,8 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import run_starts
+from truetaste.fraud.axes import SITTING_GAP
+from truetaste.fraud.clustering import group_by_item
 from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.replays import Replays
+from truetaste.fraud.replays import Index, are_replays, sketch
 
 DRAWN, REPLAYED, CHARTS = SIGNS = ("drawn", "replayed", "charts")
 """Filler is drawn by lot, replayed from another account, or read off the top of the charts."""
@@ -34,39 +36,53 @@ class Runs:
         self._ledger, self.rows, self.item = ledger, rows, ledger.item[rows]
         self.first_click = run_starts(ledger.account[rows])
         self.sizes = np.diff(self.first_click)
-        self.owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
         self.telling = self.sizes >= SHORTEST_RUN
         self.audiences = np.bincount(self.item)
+        self._first_on = np.r_[0, np.cumsum(self.audiences)]
+        self._by_item = group_by_item(np.arange(len(rows)), self.item, self._first_on)
 
         charts = np.argsort(-self.audiences, kind="stable")
         self._log_ranks = _running_sum(np.log1p(np.argsort(charts))[self.item])
         self._coherence = _running_sum(coherence[rows])
-        means = np.diff(self._coherence[self.first_click]) / self.sizes
+        means = _means(self._coherence, self.first_click[:-1], self.first_click[1:])
         usual = np.median(means[self.telling]) if self.telling.any() else 0.0
         self._drawn_below = DRAWN_COHERENCE * usual if usual > FAINTEST_COHERENCE else -np.inf
-        self._replays = Replays(self.owner, self.item)
+        owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        sketches = sketch(owner, self.item)
+        clickers = owner[self._by_item]
+        self._index = Index(owner, self.item, self.sizes, sketches, self._first_on, clickers)
 
-    def signs(self, starts: Clicks, stops: Clicks) -> Flags:
-        """For each of SIGNS, the runs that show it."""
-        signs = np.zeros((len(SIGNS), len(starts)), bool)
-        telling = stops - starts >= SHORTEST_RUN
+    def clicks_on(self, item: int) -> Clicks:
+        return self._by_item[self._first_on[item] : self._first_on[item + 1]].astype(np.intp)
+
+    def sittings(self) -> Clicks:
+        """Where each sitting starts, and then the end."""
+        pauses = np.diff(self._ledger.time[self.rows]) > SITTING_GAP * self._ledger.span
+        opens = np.r_[True, pauses, True]
+        opens[self.first_click] = True
+        return np.flatnonzero(opens)
+
+    def showing(self, sign: str, starts: Clicks, stops: Clicks) -> Flags:
+        """Which of the runs show one of SIGNS."""
+        shown = stops - starts >= SHORTEST_RUN
+        telling = np.flatnonzero(shown)
         starts, stops = starts[telling], stops[telling]
-        lengths = stops - starts
-        signs[:, telling] = (
-            (self._coherence[stops] - self._coherence[starts]) / lengths < self._drawn_below,
-            self._replays.among(starts, stops),
+        if sign == DRAWN:
+            shown[telling] = _means(self._coherence, starts, stops) < self._drawn_below
+        elif sign == REPLAYED:
+            shown[telling] = are_replays(self._index, starts, stops)
+        else:
             # The top n items have a mean log rank of about log(n) - 1.
-            (self._log_ranks[stops] - self._log_ranks[starts]) / lengths < np.log(lengths),
-        )
-        return signs
+            shown[telling] = _means(self._log_ranks, starts, stops) < np.log(stops - starts)
+        return shown
 
-    def usual_shares(self, lengths: NDArray[np.intp]) -> NDArray[np.float64]:
-        """How often each sign shows in runs of about these lengths, cut from all over the site."""
+    def usual_share(self, sign: str, lengths: NDArray[np.intp]) -> float:
+        """How often a sign shows in runs of about these lengths, cut from all over the site."""
         rng = np.random.default_rng(0)
         owners = rng.choice(np.flatnonzero(self.telling), CONTROLS)
         lengths = np.minimum(rng.choice(lengths, CONTROLS), self.sizes[owners])
         starts = self.first_click[owners] + rng.integers(self.sizes[owners] - lengths + 1)
-        return (self.signs(starts, starts + lengths).sum(axis=1) + 1) / (CONTROLS + 2)
+        return float(self.showing(sign, starts, starts + lengths).sum() + 1) / (CONTROLS + 2)
 
     def between(self, accounts: NDArray[np.intp], start: float, end: float) -> tuple[Clicks, Clicks]:
         """The run of each of the ledger's `accounts` between two times."""
@@ -79,3 +95,7 @@ class Runs:
 
 def _running_sum(values: NDArray) -> NDArray[np.float64]:
     return np.r_[0, np.cumsum(values, dtype=np.float64)]
+
+
+def _means(running_sum: NDArray[np.float64], starts: Clicks, stops: Clicks) -> NDArray[np.float64]:
+    return (running_sum[stops] - running_sum[starts]) / (stops - starts)

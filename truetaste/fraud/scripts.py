@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.clustering import SMALLEST_CROWD, group_by_item
 from truetaste.fraud.crowds import BRIEF, CONVICTION, UNSEARCHED, Crowd
 from truetaste.fraud.expectation import Belief, loosest, surprise
 from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.runs import CHARTS, SHORTEST_RUN, SIGNS, Flags, Runs
-from truetaste.fraud.standing import find
+from truetaste.fraud.runs import CHARTS, DRAWN, REPLAYED, SHORTEST_RUN, SIGNS, Clicks, Flags, Runs
 from truetaste.fraud.stretches import DRIFT, PLAIN_EXCESS
+
+SMALLEST_FARM = 10
+"""Fewer accounts with one sign meet on obscure items by chance."""
 
 CONCENTRATIONS = 5.0 * 2.0 ** np.arange(6)
 
@@ -24,7 +25,7 @@ SURGE = 2.0
 
 BESTSELLERS = 50
 
-FEWEST_IDLE, MOSTLY_IDLE = 12, 2 / 3
+MOSTLY_IDLE = 2 / 3
 """A hit brings newcomers who do nothing else too, but fewer than this share of its clicks."""
 
 
@@ -37,46 +38,49 @@ def find_scripts(
         return []
     direction = 1 if ledger.mark[rows[0]] else -1
     return [
-        *_scripted_accounts(runs, direction),
+        *_scripted_items(runs, runs.first_click, SIGNS, direction),
+        # Two people who are shown one list can make the same clicks in a sitting.
+        *_scripted_items(runs, runs.sittings(), (DRAWN, CHARTS), direction),
         *_idle_accounts(ledger, runs, direction),
         *_scripted_surges(ledger, runs, crowds),
     ]
 
 
-def _scripted_accounts(runs: Runs, direction: int) -> Iterator[Crowd]:
-    """Items with too many clicks, at any pace, from accounts that are scripted throughout."""
-    telling = runs.telling[runs.owner]
+def _scripted_items(
+    runs: Runs, edges: Clicks, signs: Sequence[str], direction: int
+) -> Iterator[Crowd]:
+    """Items with too many clicks, at any pace, in scripted ones of the runs between `edges`."""
+    sizes = np.diff(edges)
+    lengths = np.repeat(sizes, sizes)
+    telling = lengths >= SHORTEST_RUN
     judged, telling_share = np.bincount(runs.item, telling), telling.mean()
-    first = np.r_[0, np.cumsum(runs.audiences)]
-    by_item = group_by_item(np.arange(len(runs.item)), runs.item, first)
-    signs = runs.signs(runs.first_click[:-1], runs.first_click[1:])
-    for sign, shown in zip(SIGNS, signs, strict=True):
-        flagged = np.bincount(runs.item, shown[runs.owner])
+    for sign in signs:
+        shown = np.repeat(runs.showing(sign, edges[:-1], edges[1:]), sizes)
+        flagged = np.bincount(runs.item, shown)
         others = judged - flagged
         answerable = (sign != CHARTS) | (others < _bestseller_bar(others))
         belief = _site_belief(flagged[answerable], judged[answerable])
-        excess = surprise(belief, flagged, judged) * (answerable & (flagged >= SMALLEST_CROWD))
+        excess = surprise(belief, flagged, judged) * (answerable & (flagged >= SMALLEST_FARM))
         for item in np.flatnonzero(excess > PLAIN_EXCESS).tolist():
-            clicks = by_item[first[item] : first[item + 1]]
-            owners = runs.owner[clicks]
+            clicks = runs.clicks_on(item)
             honest = others[item] / (1 - belief.share) / telling_share
-            most = max(round(len(clicks) - honest), SMALLEST_CROWD)
-            members = clicks[_suspects(runs, shown[owners], runs.sizes[owners])[:most]]
+            most = max(round(len(clicks) - honest), SMALLEST_FARM)
+            members = clicks[_suspects(runs, shown[clicks], lengths[clicks])[:most]]
             rows = runs.rows[np.sort(members)]
             yield Crowd(item, direction, sign, rows, 0, float(excess[item]), UNSEARCHED)
 
 
 def _idle_accounts(ledger: Ledger, runs: Runs, direction: int) -> Iterator[Crowd]:
     """Items clicked mostly by accounts that did nothing else, even where such are common."""
-    lone = runs.rows[ledger.sizes[ledger.account[runs.rows]] == 1]
-    idle = np.bincount(ledger.item[lone], minlength=len(runs.audiences))
+    lone = ledger.sizes[ledger.account[runs.rows]] == 1
+    idle = np.bincount(runs.item, lone)
     belief = _site_belief(idle, runs.audiences)
-    mostly = idle >= np.maximum(MOSTLY_IDLE * runs.audiences, FEWEST_IDLE)
+    mostly = idle >= np.maximum(MOSTLY_IDLE * runs.audiences, SMALLEST_FARM)
     excess = surprise(belief, idle, runs.audiences) * mostly
     honest = (runs.audiences - idle) * belief.extreme / belief.moderate
     for item in np.flatnonzero(excess > PLAIN_EXCESS).tolist():
-        rows = ledger.rows_about(np.array([item])).astype(np.intp)
-        rows = rows[find(lone, rows)[1]]
+        clicks = runs.clicks_on(item)
+        rows = runs.rows[clicks[lone[clicks]]]
         yield Crowd(item, direction, "size", rows, honest[item], float(excess[item]), UNSEARCHED)
 
 
@@ -92,20 +96,20 @@ def _scripted_surges(ledger: Ledger, runs: Runs, crowds: Sequence[Crowd]) -> Ite
             continue
         margin = min(np.ptp(times), BRIEF * ledger.span)
         starts, stops = runs.between(accounts, times.min() - margin, times.max() + margin)
-        lengths, signs = stops - starts, runs.signs(starts, stops)
-        telling, flagged = lengths[lengths >= SHORTEST_RUN], signs.sum(axis=1)
-        common = flagged >= max(len(telling) / 3, SMALLEST_CROWD)
-        common[SIGNS.index(CHARTS)] &= runs.audiences[surge.item] - len(accounts) < bestseller
-        if not common.any():
-            continue
-        usual = runs.usual_shares(telling)
-        belief = Belief(usual * DRIFT, (1 - usual) * DRIFT)
-        excess = surprise(belief, flagged, np.array(len(telling))) * common
-        if excess[best := excess.argmax()] > PLAIN_EXCESS:
-            rows = np.sort(surge.rows[_suspects(runs, signs[best], lengths)])
-            crowd = surge._replace(axis=SIGNS[best], rows=rows, excess=float(excess[best]))
-            convicted[ledger.account[rows]] |= crowd.evidence >= CONVICTION
-            yield crowd
+        lengths = stops - starts
+        telling = lengths[lengths >= SHORTEST_RUN]
+        popular = runs.audiences[surge.item] - len(accounts) >= bestseller
+        for sign in (DRAWN, REPLAYED) if popular else SIGNS:
+            shown = runs.showing(sign, starts, stops)
+            if shown.sum() < max(len(telling) / 3, SMALLEST_FARM):
+                continue
+            usual = np.array(runs.usual_share(sign, telling))
+            belief = Belief(usual * DRIFT, (1 - usual) * DRIFT)
+            excess = float(surprise(belief, shown.sum(), np.array(len(telling))))
+            if excess > PLAIN_EXCESS:
+                rows = np.sort(surge.rows[_suspects(runs, shown, lengths)])
+                convicted[ledger.account[rows]] |= excess + surge.tightness >= CONVICTION
+                yield surge._replace(axis=sign, rows=rows, excess=excess)
 
 
 def _bestseller_bar(clicks: NDArray) -> float:
