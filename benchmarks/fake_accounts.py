@@ -42,6 +42,7 @@ FIRST_SEED = 1000
 """The defaults were tuned on seeds below this."""
 
 PANEL = 300
+FEWEST_FOR_A_RATIO = 3
 SHARES = (0.01, 0.05, 0.15)
 PACES = {"burst": {}, "drip": {"start": 0.0, "length": 1.0}, "taken over": {"taken_over": True}}
 DRIP = Campaign(0, filler="popular", start=0.0, length=1.0)
@@ -102,23 +103,43 @@ def summary(site: Site, runs: list[list[Movement]]) -> list[str]:
     return [*(moved if site.rated else "--"), *(f"{gain.mean():+.2%}" for gain in gains)]
 
 
+def gain_kept(runs: list[list[Movement]]) -> str:
+    """The defended gain as a share of the undefended one, with its standard error."""
+    ours, undefended = np.array(runs)[:, :, 1].T
+    if len(runs) < FEWEST_FOR_A_RATIO or undefended.mean() <= 0:
+        return "-"
+    ratio = ours.mean() / undefended.mean()
+    error = np.std(ours - ratio * undefended) / len(runs) ** 0.5 / undefended.mean()
+    return f"{100 * ratio:.0f} ± {error:.0%}"
+
+
 MOVEMENT = ["shift (worst)", "undefended", "top-10 gain", "undefended"]
 
 
 def campaigns(site: Site, seeds: int) -> Rows:
-    """Every filler in each row; 1, 3 or 10 targets; exact or jittered votes; at any time."""
-    yield ["pace", "aim", "accounts", *MOVEMENT]
+    """Every filler in each row; 1, 3 or 10 targets; exact or jittered votes; at any time.
+
+    Stolen accounts that click one target and nothing else make the same rows as an honest hit,
+    so their rows are also given in two parts.
+    """
+    yield ["pace", "aim", "accounts", *MOVEMENT, "gain kept"]
     aims = ["push", "bury"] if site.rated else ["push"]
     for case, (pace, aim, share) in enumerate(product(PACES, aims, SHARES)):
-        runs = []
+        runs, like_a_hit, others = [], [], []
         for number, filler in enumerate(FILLERS):
             for rng in generators(seeds, case, number):
                 varied = Campaign(
                     0, aim, filler, start=rng.choice([0.6, 1.0, 1.3]), reach=rng.choice([0, 0.12])
                 )
-                campaign = replace(varied, **PACES[pace])
-                runs.append(site.attack(campaign, share, rng.choice([1, 3, 10]), rng))
-        yield [pace, aim, f"{share:.0%}", *summary(site, runs)]
+                campaign, targets = replace(varied, **PACES[pace]), rng.choice([1, 3, 10])
+                runs.append(site.attack(campaign, share, targets, rng))
+                (like_a_hit if filler == "none" and targets == 1 else others).append(runs[-1])
+        parts = {pace: runs}
+        if pace == "taken over" and not site.rated and like_a_hit:
+            parts |= {f"  {len(like_a_hit)} like a hit": like_a_hit, "  the others": others}
+        for name, part in parts.items():
+            kept = gain_kept(part) if aim == "push" else "-"
+            yield [name, aim, f"{share:.0%}", *summary(site, part), kept]
 
 
 def evasions(site: Site, seeds: int) -> Rows:

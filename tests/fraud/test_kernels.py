@@ -6,8 +6,10 @@ from scipy.cluster.hierarchy import linkage, to_tree
 
 from truetaste.feedback import make_feedback
 from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches, group_by_item
+from truetaste.fraud.coherence import NEAR, measure_coherence
 from truetaste.fraud.ledger import read_ledger
 from truetaste.fraud.lockstep import AFFINITY, NEIGHBOURS, PARTNERS, measure_lockstep
+from truetaste.fraud.runs import REPLAYED, Runs
 
 seeds = given(st.integers(0, 10**6))
 repeatable = settings(derandomize=True, deadline=None, max_examples=25)
@@ -59,3 +61,38 @@ def test_lockstep_equals_the_sum_over_all_pairs(seed):
     expected = np.maximum(np.sort(ties)[:, -PARTNERS] - np.log(len(ties)), 0)
     assert expected.max() > 0
     assert measure_lockstep(ledger, np.arange(chosen.sum())) == pytest.approx(expected)
+
+
+def ledger_of(histories):
+    users = np.repeat(np.arange(len(histories)), [len(items) for items in histories])
+    rows = make_feedback(users, np.concatenate(histories), 1.0, np.arange(len(users)), kind=1)
+    return read_ledger(rows, (1, 5))
+
+
+@repeatable
+@seeds
+def test_coherence_is_the_formula_over_all_neighbours(seed):
+    rng = np.random.default_rng(seed)
+    ledger = ledger_of([rng.permutation(20)[: rng.integers(1, 15)] for _ in range(12)])
+    rows, names = np.arange(len(ledger.item)), np.eye(20)[ledger.item]
+    apart = abs(rows[:, None] - rows)
+    near = (ledger.user[:, None] == ledger.user) & (apart > 0) & (apart <= NEAR)
+    pairs = names.T @ near @ names
+    met = ((names @ pairs @ names.T - 1) * near).sum(axis=1)
+    elsewhere = names @ pairs.sum(axis=1) - near.sum(axis=1)
+    chance = elsewhere * (near @ elsewhere) / near.sum()
+    expected = np.log((met + 1) / (chance + 1))
+    assert measure_coherence(ledger, [rows]) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("sources", "strays", "replayed"),
+    [(1, 0, True), (3, 2, True), (1, 3, False), (0, 0, False), (4, 0, False)],
+)
+def test_a_replay_is_most_of_what_a_few_other_accounts_hold(sources, strays, replayed):
+    rng = np.random.default_rng(0)
+    run = 2000 + np.arange(12)
+    others = [rng.permutation(2000)[:12] for _ in range(200)]
+    ledger = ledger_of([run, *[run[strays:][::-1]] * sources, *others])
+    runs = Runs(ledger, np.arange(len(ledger.item)), np.zeros(len(ledger.item), np.float32))
+    assert runs.showing(REPLAYED, np.array([0]), np.array([12])).tolist() == [replayed]

@@ -24,7 +24,7 @@ class Axis(NamedTuple):
     """The ledger's rows in order along a line from 0 to 1. Tied rows share a place."""
 
     name: str
-    order: Rows
+    order: NDArray[np.int32]
     place: NDArray[np.int32]  # of each row of the ledger
     left: NDArray[np.float64]  # where each place begins
     right: NDArray[np.float64]  # and ends
@@ -68,7 +68,7 @@ def _time_axis(ledger: Ledger) -> Axis:
     traffic *= 1 - EVENNESS
     left, right = even + traffic[:-1], even + traffic[1:]
     left[knots] -= EVENNESS * widths
-    return Axis("time", order, place, left, right, None)
+    return Axis("time", order.astype(np.int32), place, left, right, None)
 
 
 def _places_in_time(ledger: Ledger, order: Rows) -> tuple[NDArray, NDArray, NDArray[np.int32]]:
@@ -91,7 +91,7 @@ def _trait_axis(ledger: Ledger, name: str, trait: NDArray) -> Axis:
     traffic = np.r_[0, np.cumsum(np.bincount(place, ledger.sizes))] / len(ledger.item)
     return Axis(
         name,
-        order=ledger.rows_of(np.argsort(place, kind="stable")),
+        order=ledger.rows_of(np.argsort(place, kind="stable")).astype(np.int32),
         place=np.repeat(place, ledger.sizes),
         left=traffic[:-1],
         right=traffic[1:],

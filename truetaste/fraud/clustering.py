@@ -22,7 +22,7 @@ STRETCH = np.dtype(
 
 @njit(cache=True, nogil=True)
 def group_by_item(
-    order: NDArray[np.intp], item: NDArray[np.intp], first_vote: NDArray[np.intp]
+    order: NDArray[np.integer], item: NDArray[np.integer], first_vote: NDArray[np.intp]
 ) -> NDArray[np.integer]:
     """Stable counting sort of the rows in `order` by item, leaving out those with item -1."""
     grouped = np.empty(first_vote[-1], np.int32)

@@ -23,10 +23,11 @@ def measure_coherence(ledger: Ledger, polls: list[Rows]) -> NDArray[np.float32]:
     coherence = np.zeros(len(ledger.item), np.float32)
     for rows in polls:
         # All histories in one line, kept out of each other's reach by blanks.
-        seats = np.arange(len(rows)) + NEAR * (ledger.account[rows] + 1)
+        seats = np.arange(NEAR, NEAR + len(rows), dtype=np.int32)
+        seats += NEAR * ledger.account.astype(np.int32)[rows]
         line = np.full(seats[-1] + NEAR + 1, -1, np.int32)
-        line[seats] = ledger.item[rows]
-        first_vote = np.r_[0, np.cumsum(np.bincount(ledger.item[rows]))]
+        line[seats] = items = ledger.item[rows]
+        first_vote = np.r_[0, np.cumsum(np.bincount(items))]
         by_item = group_by_item(seats, line, first_vote)
         met, chance = _meetings(line, by_item, first_vote), _chance(line, seats, len(first_vote))
         coherence[rows] = np.log((met[seats] + 1) / (chance + 1))
@@ -65,7 +66,7 @@ def _meetings(
 
 
 @njit(cache=True, nogil=True)
-def _chance(line: NDArray[np.int32], seats: Rows, n_items: int) -> NDArray[np.float32]:
+def _chance(line: NDArray[np.int32], seats: NDArray[np.int32], n_items: int) -> NDArray[np.float32]:
     """The meetings if each item kept its number of neighbours, and they were dealt at random."""
     neighbours = np.zeros(len(line), np.int8)
     totals = np.zeros(n_items)

@@ -20,7 +20,7 @@ LIKENESSES = {
     "reach": "fill their profiles with items of the same, unusual, popularity",
     "conformity": "rate other items unusually close to those items' averages",
     "copying": "have nearly the same profile as some other account",
-    "incoherence": "fill their profiles with items that other people do not choose together",
+    "incoherence": "go from item to item in an order that other people do not follow",
     "lockstep": "pick the same items as each other far more often than chance allows",
 }
 FILLERS = {

@@ -28,7 +28,7 @@ class Poll(NamedTuple):
     items: NDArray[np.intp]
     counts: NDArray[np.intp]
     first_vote: NDArray[np.intp]  # of each item once votes are grouped by item, and then the end
-    slot: NDArray[np.intp]  # for each row of the ledger, its item's position in `items`, or -1
+    slot: NDArray[np.int32]  # for each row of the ledger, its item's position in `items`, or -1
     grade: NDArray[np.uint8]  # for each row of the ledger
     tests: list[Extreme]
 
@@ -41,8 +41,8 @@ def read_poll(ledger: Ledger, rows: Rows) -> Poll | None:
     if not enough.any():
         return None
     items, counts = np.flatnonzero(enough), counts[enough]
-    slot = np.full(len(ledger.item), -1, np.intp)
-    slot[rows] = np.where(enough, np.cumsum(enough) - 1, -1)[voted]
+    slot = np.full(len(ledger.item), -1, np.int32)
+    slot[rows] = np.where(enough, np.cumsum(enough, dtype=np.int32) - 1, -1)[voted]
     grade = np.rint(ledger.mark * (GRADES - 1)).astype(np.uint8)
     if ledger.rated[rows[0]]:
         cells = (slot * GRADES + grade)[slot >= 0]

@@ -84,7 +84,9 @@ class Runs:
         starts = self.first_click[owners] + rng.integers(self.sizes[owners] - lengths + 1)
         return float(self.showing(sign, starts, starts + lengths).sum() + 1) / (CONTROLS + 2)
 
-    def between(self, accounts: NDArray[np.intp], start: float, end: float) -> tuple[Clicks, Clicks]:
+    def between(
+        self, accounts: NDArray[np.intp], start: float, end: float
+    ) -> tuple[Clicks, Clicks]:
         """The run of each of the ledger's `accounts` between two times."""
         ledger = self._ledger
         times, sizes = ledger.time[ledger.rows_of(accounts)], ledger.sizes[accounts]

@@ -114,7 +114,7 @@ def _scripted_surges(ledger: Ledger, runs: Runs, crowds: Sequence[Crowd]) -> Ite
 
 def _bestseller_bar(clicks: NDArray) -> float:
     """People who keep to the charts say nothing against an item with this many other clicks."""
-    return float(np.sort(clicks)[-1 - min(BESTSELLERS, np.count_nonzero(clicks) // 10)])
+    return float(np.sort(clicks)[-1 - min(BESTSELLERS, int(np.count_nonzero(clicks)) // 10)])
 
 
 def _site_belief(flagged: NDArray, judged: NDArray) -> Belief:
