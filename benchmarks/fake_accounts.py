@@ -110,7 +110,7 @@ def gain_kept(runs: list[list[Movement]]) -> str:
         return "-"
     ratio = ours.mean() / undefended.mean()
     error = np.std(ours - ratio * undefended) / len(runs) ** 0.5 / undefended.mean()
-    return f"{100 * ratio:.0f} ± {error:.0%}"
+    return f"{round(100 * ratio)} ± {error:.0%}"
 
 
 MOVEMENT = ["shift (worst)", "undefended", "top-10 gain", "undefended"]
