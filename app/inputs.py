@@ -14,7 +14,7 @@ MAX_PROBLEMS = 10 * MAX_BATCH
 JSON_START = b"\xef\xbb\xbf \t\r\n"
 
 # A misspelt field would otherwise be dropped in silence.
-EXACT = ConfigDict(extra="forbid", cache_strings="keys")
+EXACT = ConfigDict(extra="forbid")
 
 
 @with_config(EXACT)
@@ -85,7 +85,8 @@ class Rows:
     def __init__(self, shape: Any) -> None:
         self._one: TypeAdapter[Any] = TypeAdapter(shape)
         self._many: TypeAdapter[Any] = TypeAdapter(
-            Annotated[list[shape], Field(max_length=MAX_BATCH)]
+            Annotated[list[shape], Field(max_length=MAX_BATCH)],
+            config=ConfigDict(cache_strings="keys"),  # ids are too many for its cache
         )
 
     def from_json(self, body: bytes) -> list[Any]:
