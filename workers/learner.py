@@ -12,7 +12,7 @@ from truetaste.store import histories, outbox, users
 from truetaste.store.database import Database
 from truetaste.store.live import Lease, Live, Publication
 from truetaste.store.outbox import Message
-from truetaste.store.tickets import first_ticket_at
+from truetaste.store.tickets import first_ticket_at, new_ticket
 from truetaste.store.users import User
 from workers.leases import Leases
 from workers.mirror import Mirror
@@ -26,7 +26,7 @@ LOST_AFTER = 1.0
 CHECK_EVERY = 0.5
 BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
-FLOOD_SECONDS = 0.15
+FLOOD_SECONDS = 0.08
 """More rows than that are a flood. Much of the cost is by the user, not the row, so a flood is
 gathered for up to this long, unless its sender is waiting."""
 ROWS_PER_SWEEP = 20_000
@@ -45,6 +45,7 @@ class LearnerWorker:
         self._tastes = Tastes(mirror.snapshot.model)
         self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
         self._taken_over_at = self._check_at = 0.0
+        self._queue_position = new_ticket()
 
     def step(self) -> float:
         """Learn a batch, and solve a page of users if any wait; returns the seconds to rest."""
@@ -83,7 +84,9 @@ class LearnerWorker:
         now = time.time()
         if now < self._check_at or not self._held:
             return []
-        before = first_ticket_at(max(now - LOST_AFTER, self._taken_over_at))
+        # What is merely behind in the queue is cheaper to learn from there.
+        passed = min(first_ticket_at(now - LOST_AFTER), self._queue_position)
+        before = max(passed, first_ticket_at(self._taken_over_at))
         with self._database.read() as connection:
             lost = outbox.oldest(
                 connection, list(self._held), self._live.partitions, before, ROWS_PER_SWEEP
@@ -93,14 +96,13 @@ class LearnerWorker:
         return lost
 
     def _receive(self) -> list[Message]:
-        if self._unsolved:
-            return self._live.receive(self._held, timeout=0)
-        messages = latest = self._live.receive(self._held, timeout=0.1)
+        messages = latest = self._live.receive(self._held, timeout=0 if self._unsolved else 0.1)
         deadline = time.monotonic() + FLOOD_SECONDS
-        while _is_flood(latest) and time.monotonic() < deadline:
+        while _is_flood(latest) and not self._unsolved and time.monotonic() < deadline:
             time.sleep(GATHERING_SECONDS)
             latest = self._live.receive(self._held, GATHERING_SECONDS)
             messages = messages + latest
+        self._queue_position = min(messages).ticket if messages else new_ticket()
         return messages
 
     def _learn(self, messages: Sequence[Message]) -> int:
@@ -117,18 +119,28 @@ class LearnerWorker:
             log.exception("learning %d rows failed; solving their users from SQL", len(rows))
             tastes = self._tastes = Tastes(tastes.learner.model)
             current, unknown = [], np.unique(rows["user"]).tolist()
-        removed = set(reload)
+        removed: set[str] = set()
         if unknown or reload:
-            removed |= {tastes.ids[key] for key in unknown if key in tastes.ids}
-            tastes.forget(unknown)
-            with self._database.read() as connection:
-                stored = {*users.by_key(connection, unknown), *users.by_id(connection, reload)}
-            self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
-            current = sorted(tastes.ids.keys() & {*current, *(user.key for user in stored)})
-            removed |= {user.id for user in stored if user.key not in tastes.ids}
+            found, removed = self._reload(tastes, unknown, reload)
+            current = sorted(tastes.ids.keys() & {*current, *found})
         held = self._publish(tastes, current, [self._idle_seconds] * len(current), removed)
         self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
         return len(rows)
+
+    def _reload(
+        self, tastes: Tastes, unknown: list[int], named: set[str | int]
+    ) -> tuple[set[int], set[str]]:
+        """Bring users up to date from SQL. Returns their keys, and the ids left with no taste."""
+        ids = {each for each in named if isinstance(each, str)}
+        keys = {*unknown, *(each for each in named if isinstance(each, int))}
+        with self._database.read() as connection:
+            stored = {*users.by_key(connection, keys), *users.by_id(connection, ids)}
+        found = {user.key for user in stored}
+        outdated = {*unknown, *(keys - found)}
+        ids |= {tastes.ids[key] for key in outdated if key in tastes.ids}
+        tastes.forget(outdated)
+        self._load(tastes, [u for u in stored if tastes.revisions.get(u.key) != u.revision])
+        return found, ids | {user.id for user in stored if user.key not in tastes.ids}
 
     def _solve_next_page(self) -> None:
         partition, after = next(iter(self._unsolved.items()))
@@ -215,14 +227,14 @@ def _is_flood(messages: Sequence[Message]) -> bool:
     return rows >= BUSY_TRICKLE.stop and not any(each.is_awaited for each in messages)
 
 
-def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str]]:
+def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str | int]]:
     packed, reload = [], set()
     for message in messages:
         try:
-            rows, user_ids = message.contents()
+            rows, named = message.contents()
         except ValueError:
             log.warning("dropped a damaged message from partition %d", message.partition)
         else:
             packed.append(rows)
-            reload.update(user_ids)
+            reload.update(named)
     return unpack(packed), reload

@@ -3,12 +3,9 @@
 import asyncio
 from contextlib import suppress
 
-import numpy as np
-
 from app.service.journal import FLUSH_SECONDS
 from app.service.service import BRIEF_WAIT, Service
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.feedback import NO_ITEM, make_feedback
 from truetaste.store import erasure, outbox, served_lists, users
 from truetaste.store.outbox import Message
 
@@ -30,12 +27,9 @@ def _erase_record(service: Service, user_id: str) -> Message | None:
         key = erasure.erase(connection, user_id)
         if key is None:
             return None
-        # A gap in their revisions makes the learner look for the user again, and find them gone.
-        gap = make_feedback([key], NO_ITEM, 0)
-        gap["revision"] = np.iinfo(np.int64).max
         (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
-        message = Message.of(home, gap, [user_id])
-        outbox.add(connection, [message])
+        message = Message.of(home, reload=[key, user_id])
+        outbox.add(connection, [message], [1])
     with suppress(Unavailable):
         service.live.withdraw(user_id)
         service.live.send([message])

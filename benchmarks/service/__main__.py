@@ -47,7 +47,7 @@ class Bench:
 
     def until_learnt(self):
         while self.api.get("/v1/status").json()["pending"]:
-            time.sleep(0.02)
+            time.sleep(0.005)
 
     def load(self, script):
         return load.run(self.url, script, self.seconds, self.shop.users, self.shop.items)

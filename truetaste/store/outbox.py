@@ -1,13 +1,16 @@
 """Messages to the learners, committed with the writes that they announce.
 
-A message stays here until it has been learnt, so the queue may lose it without harm.
+A note of each message stays here until it has been learnt, so the queue may lose it without harm.
+The note names the users, whom a learner can then read from SQL.
 """
 
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Self
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from truetaste.feedback import FEEDBACK, Feedback
@@ -16,6 +19,9 @@ from truetaste.store.tables import outbox
 from truetaste.store.tickets import new_ticket, time_of
 
 _HEADER = struct.Struct("<?I")
+
+Reload = Sequence[str | int] | NDArray[np.int64]
+"""Users, each by id or by key."""
 
 
 class Message(NamedTuple):
@@ -28,13 +34,14 @@ class Message(NamedTuple):
         cls,
         partition: int,
         rows: Feedback | None = None,
-        reload: Sequence[str] = (),
+        reload: Reload = (),
         is_awaited: bool = True,
     ) -> Self:
-        """Rows to learn, and the ids of users to read again from SQL."""
+        """Rows to learn, and users to read again from SQL."""
         packed = b"" if rows is None else rows.tobytes()
         header = _HEADER.pack(is_awaited, len(packed))
-        return cls(new_ticket(), partition, b"".join([header, packed, orjson.dumps(reload)]))
+        named = orjson.dumps(reload, option=orjson.OPT_SERIALIZE_NUMPY)
+        return cls(new_ticket(), partition, b"".join([header, packed, named]))
 
     @property
     def size(self) -> int:
@@ -45,8 +52,8 @@ class Message(NamedTuple):
     def is_awaited(self) -> bool:
         return self.payload.startswith(b"\x01")
 
-    def contents(self) -> tuple[bytes, list[str]]:
-        """The packed rows and the ids. Raises ValueError if the payload is damaged."""
+    def contents(self) -> tuple[bytes, list[str | int]]:
+        """The packed rows and the users. Raises ValueError if the payload is damaged."""
         _, length = _HEADER.unpack_from(self.payload.ljust(_HEADER.size))
         reload = orjson.loads(self.payload[_HEADER.size + length :])
         if length % FEEDBACK.itemsize or not isinstance(reload, list):
@@ -72,8 +79,20 @@ _WAITING = Bulk(
 _BACKLOG = select(func.coalesce(func.sum(outbox.c.size), 0), func.min(outbox.c.ticket))
 
 
-def add(connection: Connection, messages: Sequence[Message]) -> None:
-    _ADD.run_rows(connection, [(*each, each.size) for each in messages])
+def add(connection: Connection, notes: Sequence[Message], sizes: Sequence[int]) -> None:
+    _ADD.run_rows(connection, [(*note, size) for note, size in zip(notes, sizes, strict=True)])
+
+
+def announce(
+    connection: Connection, rows: Mapping[int, Feedback], is_awaited: bool
+) -> list[Message]:
+    """Add a note of each partition's rows, and return the messages to send after the commit."""
+    notes = [Message.of(home, reload=part["user"].copy()) for home, part in rows.items()]
+    add(connection, notes, [len(part) for part in rows.values()])
+    return [
+        Message.of(home, rows[home], is_awaited=is_awaited)._replace(ticket=ticket)
+        for ticket, home, _ in notes
+    ]
 
 
 def remove(connection: Connection, tickets: Sequence[str]) -> None:

@@ -74,11 +74,7 @@ class Recorder:
             is_given = ~np.isnan(rows["value"])
             duplicates, change = settle(connection, locked, rows, self.memory.number(rows), ticket)
             change = change._replace(users=new_users, imported=0 if partitions else change.changes)
-            messages = [
-                Message.of(home, part, is_awaited=is_awaited)
-                for home, part in self._by_home(rows, partitions).items()
-            ]
-            outbox.add(connection, messages)
+            messages = outbox.announce(connection, self._by_home(rows, partitions), is_awaited)
             if (served := rows["served"]).any():
                 ids = batch.column("recommendation_id", places[served])
                 answers.save(connection, rows.compress(served), ids)
@@ -126,6 +122,8 @@ class Recorder:
     def _by_home(self, rows: Feedback, partitions: int | None) -> dict[int, Feedback]:
         if not partitions or not len(rows):
             return {}
+        if partitions == 1:
+            return {0: rows}
         homes = places_by_value(self.memory.hashes(rows["user"]) % partitions)
         return {home: rows.take(places) for home, places in homes.items()}
 
