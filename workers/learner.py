@@ -26,9 +26,9 @@ LOST_AFTER = 1.0
 CHECK_EVERY = 0.5
 BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
-FLOOD_SECONDS = 0.08
+FLOOD_SECONDS = 0.1
 """More rows than that are a flood. Much of the cost is by the user, not the row, so a flood is
-gathered for up to this long, unless its sender is waiting."""
+learnt in steps this far apart, unless its sender is waiting."""
 ROWS_PER_SWEEP = 20_000
 ROWS_PER_SOLVE = 5_000
 """Users are solved again in pages this small, so that new ratings hardly wait behind them."""
@@ -44,7 +44,7 @@ class LearnerWorker:
         self._stamp: int | None = None
         self._tastes = Tastes(mirror.snapshot.model)
         self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
-        self._taken_over_at = self._check_at = 0.0
+        self._taken_over_at = self._check_at = self._received_at = 0.0
         self._queue_position = new_ticket()
 
     def step(self) -> float:
@@ -97,11 +97,12 @@ class LearnerWorker:
 
     def _receive(self) -> list[Message]:
         messages = latest = self._live.receive(self._held, timeout=0 if self._unsolved else 0.1)
-        deadline = time.monotonic() + FLOOD_SECONDS
+        deadline = self._received_at + FLOOD_SECONDS
         while _is_flood(latest) and not self._unsolved and time.monotonic() < deadline:
             time.sleep(GATHERING_SECONDS)
             latest = self._live.receive(self._held, GATHERING_SECONDS)
             messages = messages + latest
+        self._received_at = time.monotonic()
         self._queue_position = min(messages).ticket if messages else new_ticket()
         return messages
 

@@ -14,7 +14,7 @@ import psycopg
 from benchmarks.service import load
 from tests.deployment import Deployment
 
-BATCH, BATCHES, SENDERS = 1_000, 200, 4
+BATCH, BATCHES = 1_000, 200
 
 
 def recommendations(bench):
@@ -38,11 +38,12 @@ def single_ratings(bench):
     return {"per s": rate, "bare": bare, "ratio": rate / bare, "p99 ms": ours.p99_ms}
 
 
-def batches(bench, count=BATCHES):
+def batches(bench, count=BATCHES, connections=load.CONNECTIONS):
+    """Counted until the last one is learnt."""
     bodies = [orjson.dumps(bench.shop.live_batch(BATCH)) for _ in range(count)]
     plain = _plain_inserts(bench.deployment.folder, bodies)
     started = time.perf_counter()
-    with ThreadPoolExecutor(SENDERS) as senders:
+    with ThreadPoolExecutor(connections) as senders:
         for response in senders.map(
             lambda body: bench.api.post("/v1/ratings", content=body), bodies
         ):
@@ -52,8 +53,13 @@ def batches(bench, count=BATCHES):
     return {"per s": rate, "sqlite3": plain, "ratio": rate / plain}
 
 
+def few_senders(bench):
+    """Fewer batches then share a commit."""
+    return batches(bench, connections=4)
+
+
 def many_batches(bench):
-    """Enough of them that the time includes several folds of the log, and a refit."""
+    """Enough of them that the time includes several folds of the log."""
     return batches(bench, 10 * BATCHES)
 
 
@@ -109,7 +115,8 @@ def memory(bench):
         grown = bench.redis.client.info("memory")["used_memory"] - bench.redis_at_start
         figures["Redis bytes a user"] = grown / bench.shop.users
         with psycopg.connect(bench.deployment.environment["TRUETASTE_DATABASE_URL"]) as database:
-            sizes = "pg_total_relation_size('feedback') + pg_total_relation_size('users')"
+            tables = ("users", "log", "histories", "raters")
+            sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in tables)
             (size,) = database.execute(f"SELECT {sizes}").fetchone()
         figures["PostgreSQL bytes a rating"] = size / (bench.shop.users * bench.shop.each)
     return figures
@@ -154,6 +161,7 @@ ROWS = [
     freshness,
     single_ratings,
     batches,
+    few_senders,
     many_batches,
     start_up,
 ]
