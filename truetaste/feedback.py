@@ -94,8 +94,14 @@ def run_starts(keys: NDArray) -> NDArray[np.int64]:
     return np.flatnonzero(edges)
 
 
-def places_by_value(small: NDArray[np.int64]) -> dict[int, NDArray[np.intp]]:
-    """Where each value occurs, in order. The values must fit 16 bits, which sort fastest."""
-    order = np.argsort(small.astype(np.int16), kind="stable")
-    starts = run_starts(small[order]).tolist()
-    return {small.item(order[start]): order[start:end] for start, end in pairwise(starts)}
+def stable_order(keys: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A stable `argsort` of keys below 2³², several times as fast as NumPy's."""
+    tagged = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64))
+    return (tagged & 0xFFFF_FFFF).view(np.int64)
+
+
+def places_by_value(keys: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
+    """Where each key occurs, in order."""
+    order = stable_order(keys)
+    starts = run_starts(keys[order]).tolist()
+    return {keys.item(order[start]): order[start:end] for start, end in pairwise(starts)}

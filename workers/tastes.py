@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from truetaste.feedback import NO_ITEM, Feedback, run_starts
+from truetaste.feedback import NO_ITEM, Feedback, run_starts, stable_order
 from truetaste.model.learner import Learner
 from truetaste.model.model import Model
 from truetaste.regression.streaming import kernel
@@ -51,7 +51,7 @@ class Tastes:
         delivered twice is passed over, and one delivered early or after a loss shows a gap.
         """
         # Side by side, a user's rows find the user's state in the processor's cache.
-        rows = rows.take(np.argsort(rows["user"], kind="stable"))
+        rows = rows.take(stable_order(rows["user"]))
         starts = run_starts(rows["user"])
         keys = rows["user"][starts[:-1]].tolist()
         revisions = np.fromiter(map(self.revisions.get, keys, repeat(UNKNOWN)), np.int64)

@@ -13,7 +13,7 @@ import httpx
 import orjson
 
 from benchmarks.service import load
-from benchmarks.service.rows import ROWS
+from benchmarks.service.rows import ADDING_RATINGS, ROWS
 from benchmarks.service.shop import Shop
 from tests.deployment import Deployment, Process
 from tests.servers import PostgresServer, RedisServer, eventually, free_port
@@ -78,6 +78,11 @@ class Bench:
             process.kill()
 
 
+def show(name, figures):
+    shown = [f"{label} {value:,.{0 if value >= 100 else 2}f}" for label, value in figures.items()]
+    print(f"{name:16} {'; '.join(shown)}", flush=True)
+
+
 def main():
     rows = {row.__name__: row for row in ROWS}
     parser = argparse.ArgumentParser(usage=__doc__)
@@ -86,13 +91,14 @@ def main():
     for name, default in [("users", 10_000), ("items", 10_000), ("each", 50), ("seconds", 10)]:
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
-    with ExitStack() as stack:
-        shop = Shop(options.users, options.items, options.each)
-        bench = Bench(stack, shop, options.cluster, options.seconds)
-        for name in options.rows or rows:
-            figures = rows[name](bench).items()
-            shown = [f"{label} {value:,.{0 if value >= 100 else 2}f}" for label, value in figures]
-            print(f"{name:16} {'; '.join(shown)}", flush=True)
+    names = options.rows or list(rows)
+    sharing = [name for name in names if rows[name] not in ADDING_RATINGS]
+    for group in filter(None, [sharing, *([name] for name in names if name not in sharing)]):
+        with ExitStack() as stack:
+            shop = Shop(options.users, options.items, options.each)
+            bench = Bench(stack, shop, options.cluster, options.seconds)
+            for name in group:
+                show(name, rows[name](bench))
 
 
 if __name__ == "__main__":

@@ -152,16 +152,6 @@ def _plain_inserts(folder, bodies):
         return sum(map(len, rows)) / (time.perf_counter() - started)
 
 
-# Those that add ratings come last, so that the others see the stated size.
-ROWS = [
-    memory,
-    refit,
-    recommendations,
-    stalls,
-    freshness,
-    single_ratings,
-    batches,
-    few_senders,
-    many_batches,
-    start_up,
-]
+# Each of these gets a new shop, so that all start at the stated size.
+ADDING_RATINGS = [single_ratings, batches, few_senders, many_batches]
+ROWS = [memory, refit, recommendations, stalls, freshness, start_up, *ADDING_RATINGS]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, select, update
 
-from truetaste.feedback import Feedback, run_starts
+from truetaste.feedback import Feedback, run_starts, stable_order
 from truetaste.store import histories, log, raters, tables
 from truetaste.store.database import Database
 from truetaste.store.merging import Keys, latest_revisions, merge
@@ -81,7 +81,7 @@ class Folder:
 
 def _plan(connection: Connection, progress: Progress) -> Plan:
     rows = log.up_to(connection, progress.through)
-    rows = rows.take(np.argsort(rows["user"], kind="stable"))
+    rows = rows.take(stable_order(rows["user"]))
     entries = raters.entries_of(rows)
     by_user, by_block = _runs(rows["user"]), _runs(entries >> raters.LOW_BITS)
     return Plan(progress.ticket, rows, *by_user, entries, *by_block)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from truetaste.feedback import Feedback, run_starts
+from truetaste.feedback import Feedback, run_starts, stable_order
 from truetaste.store import histories, log, users
 from truetaste.store.merging import Keys
 
@@ -60,7 +60,7 @@ class WritersMemory:
 
     def number(self, rows: Feedback) -> NDArray[np.bool_]:
         """Give each row its user's next revision, and say which may have a rival for their pair."""
-        order = np.argsort(rows["user"], kind="stable")
+        order = stable_order(rows["user"])
         starts = run_starts(owners := rows["user"][order])
         firsts, writes = starts[:-1], np.diff(starts)
         before = self._by_key[owners[firsts], REVISION]
