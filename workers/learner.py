@@ -3,17 +3,18 @@
 import logging
 import time
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from truetaste.errors import Unavailable
-from truetaste.feedback import Feedback, unpack
+from truetaste.model.model import Model
 from truetaste.store import histories, outbox, users
 from truetaste.store.database import Database
 from truetaste.store.live import Lease, Live, Publication
 from truetaste.store.outbox import Message
-from truetaste.store.tickets import first_ticket_at, new_ticket
 from truetaste.store.users import User
+from workers.inbox import FLOOD_ROWS, GATHERING_SECONDS, Inbox, contents
 from workers.leases import Leases
 from workers.mirror import Mirror
 from workers.tastes import Tastes
@@ -21,17 +22,22 @@ from workers.tastes import Tastes
 log = logging.getLogger(__name__)
 
 CACHE_BYTES = 512 * 2**20
-LOST_AFTER = 1.0
-"""Seconds after which a message still in the outbox is taken from there."""
-CHECK_EVERY = 0.5
-BUSY_TRICKLE, GATHERING_SECONDS = range(16, 500), 0.01
+BUSY_TRICKLE = range(16, FLOOD_ROWS)
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
-FLOOD_SECONDS = 0.1
-"""More rows than that are a flood. Much of the cost is by the user, not the row, so a flood is
-learnt in steps this far apart, unless its sender is waiting."""
-ROWS_PER_SWEEP = 20_000
+PUBLISH_WITHIN = 0.4
+"""In a flood a profile would soon be replaced anyway, so it may wait for so many seconds."""
 ROWS_PER_SOLVE = 5_000
 """Users are solved again in pages this small, so that new ratings hardly wait behind them."""
+
+
+@dataclass
+class Unpublished:
+    """Learnt since the last publication. It may be dropped: the outbox still has its notes."""
+
+    messages: list[Message] = field(default_factory=list)
+    keys: set[int] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
+    due: float = field(default_factory=lambda: time.monotonic() + PUBLISH_WITHIN)
 
 
 class LearnerWorker:
@@ -42,17 +48,21 @@ class LearnerWorker:
         self._idle_seconds = idle_seconds
         self._held: dict[int, Lease] = {}
         self._stamp: int | None = None
+        self._inbox = Inbox(database, live)
         self._tastes = Tastes(mirror.snapshot.model)
+        self._unpublished: Unpublished | None = None
         self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
-        self._taken_over_at = self._check_at = self._received_at = 0.0
-        self._queue_position = new_ticket()
 
     def step(self) -> float:
         """Learn a batch, and solve a page of users if any wait; returns the seconds to rest."""
         try:
             self._follow_leases_and_model()
-            messages = self._lost_messages() or self._receive()
+            messages = self._inbox.take(self._held, may_wait=not self._unsolved)
             learnt = self._learn(messages) if messages else 0
+            if (owed := self._unpublished) and (
+                not self._inbox.is_flooded or time.monotonic() > owed.due
+            ):
+                self._catch_up(owed)
             if self._unsolved:
                 self._solve_next_page()
                 return 0.0
@@ -68,46 +78,23 @@ class LearnerWorker:
         if held != self._held or snapshot.edition.stamp != self._stamp:
             gained = [partition for partition, _ in held.items() - self._held.items()]
             for partition in gained:
-                self._live.restart_queue(partition)
-                self._taken_over_at = time.time()
+                self._inbox.take_over(partition)
             # A gained partition is solved whole: Redis may have been emptied, or gone back to a
             # snapshot, and nothing in it could tell us so.
             outdated = gained if snapshot.edition.stamp == self._stamp else held
             unfinished = {each: after for each, after in self._unsolved.items() if each in held}
             self._unsolved = unfinished | dict.fromkeys(outdated, -1)
-            self._held, self._stamp, self._check_at = held, snapshot.edition.stamp, 0.0
-            self._tastes = Tastes(snapshot.model)
-        elif self._tastes.learner.nbytes > CACHE_BYTES:
-            self._tastes = Tastes(snapshot.model)
+            self._held, self._stamp = held, snapshot.edition.stamp
+            self._start_afresh(snapshot.model)
+        elif self._tastes.learner.nbytes > CACHE_BYTES and not self._unpublished:
+            self._start_afresh(snapshot.model)
 
-    def _lost_messages(self) -> list[Message]:
-        now = time.time()
-        if now < self._check_at or not self._held:
-            return []
-        # What is merely behind in the queue is cheaper to learn from there.
-        passed = min(first_ticket_at(now - LOST_AFTER), self._queue_position)
-        before = max(passed, first_ticket_at(self._taken_over_at))
-        with self._database.read() as connection:
-            lost = outbox.oldest(
-                connection, list(self._held), self._live.partitions, before, ROWS_PER_SWEEP
-            )
-        if not lost:
-            self._check_at = now + CHECK_EVERY
-        return lost
-
-    def _receive(self) -> list[Message]:
-        messages = latest = self._live.receive(self._held, timeout=0 if self._unsolved else 0.1)
-        deadline = self._received_at + FLOOD_SECONDS
-        while _is_flood(latest) and not self._unsolved and time.monotonic() < deadline:
-            time.sleep(GATHERING_SECONDS)
-            latest = self._live.receive(self._held, GATHERING_SECONDS)
-            messages = messages + latest
-        self._received_at = time.monotonic()
-        self._queue_position = min(messages).ticket if messages else new_ticket()
-        return messages
+    def _start_afresh(self, model: Model) -> Tastes:
+        self._tastes, self._unpublished = Tastes(model), None
+        return self._tastes
 
     def _learn(self, messages: Sequence[Message]) -> int:
-        rows, reload = _contents(sorted(messages))
+        rows, reload = contents(messages)
         # The items that these rows name, and their facts, were committed before the rows.
         self._mirror.sync_catalogue()
         self._follow_leases_and_model()
@@ -118,15 +105,24 @@ class LearnerWorker:
             current, unknown = tastes.learn(rows)
         except Exception:
             log.exception("learning %d rows failed; solving their users from SQL", len(rows))
-            tastes = self._tastes = Tastes(tastes.learner.model)
+            tastes = self._start_afresh(tastes.learner.model)
             current, unknown = [], np.unique(rows["user"]).tolist()
-        removed: set[str] = set()
+        owed = self._unpublished = self._unpublished or Unpublished()
+        owed.messages += messages
+        owed.keys.update(current)
         if unknown or reload:
             found, removed = self._reload(tastes, unknown, reload)
-            current = sorted(tastes.ids.keys() & {*current, *found})
-        held = self._publish(tastes, current, [self._idle_seconds] * len(current), removed)
-        self._store_labels(tastes, [each.ticket for each in messages if each.partition in held])
+            owed.keys |= found
+            owed.removed |= removed
         return len(rows)
+
+    def _catch_up(self, owed: Unpublished) -> None:
+        tastes, self._unpublished = self._tastes, None
+        keys = sorted(tastes.ids.keys() & owed.keys)
+        held = self._publish(tastes, keys, [self._idle_seconds] * len(keys), owed.removed)
+        self._store_labels(
+            tastes, [each.ticket for each in owed.messages if each.partition in held]
+        )
 
     def _reload(
         self, tastes: Tastes, unknown: list[int], named: set[str | int]
@@ -221,21 +217,3 @@ def _by_partition(whole: Publication, partitions: int) -> dict[int, Publication]
         )
         for home in homes.keys() | homes_of_removed.keys()
     }
-
-
-def _is_flood(messages: Sequence[Message]) -> bool:
-    rows = sum(each.size for each in messages)
-    return rows >= BUSY_TRICKLE.stop and not any(each.is_awaited for each in messages)
-
-
-def _contents(messages: Sequence[Message]) -> tuple[Feedback, set[str | int]]:
-    packed, reload = [], set()
-    for message in messages:
-        try:
-            rows, named = message.contents()
-        except ValueError:
-            log.warning("dropped a damaged message from partition %d", message.partition)
-        else:
-            packed.append(rows)
-            reload.update(named)
-    return unpack(packed), reload
