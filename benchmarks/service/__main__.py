@@ -30,8 +30,7 @@ class Bench:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         self.deployment = stack.enter_context(Deployment(folder, **stores))
         self.url = self.deployment.serve().url
-        limits = httpx.Limits(max_keepalive_connections=load.CONNECTIONS)
-        self.api = stack.enter_context(httpx.Client(base_url=self.url, timeout=900, limits=limits))
+        self.api = stack.enter_context(httpx.Client(base_url=self.url, timeout=900))
         if cluster:
             self.deployment.spawn("worker")
             self.refit()

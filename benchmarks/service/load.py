@@ -1,9 +1,11 @@
-"""Load from wrk, on loopback and for a fixed time."""
+"""Load on loopback: from wrk for a fixed time, or a fixed list of requests."""
 
 import json
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from typing import NamedTuple
 
 CONNECTIONS = 64
@@ -65,3 +67,19 @@ def started(url, script, seconds, users=0, items=0, per_second=None):
 def run(url, script, seconds, users=0, items=0):
     with started(url, script, seconds, users, items) as result:
         return result()
+
+
+def post_all(url, path, bodies, connections):
+    """With the lightest client at hand, since it takes its time from the same cores."""
+    unsent = iter(bodies)
+
+    def send(_):
+        with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+            for body in unsent:
+                connection.request("POST", path, body)
+                response = connection.getresponse()
+                if (answer := response.read()) and response.status != 200:
+                    raise RuntimeError(answer)
+
+    with ThreadPoolExecutor(connections) as senders:
+        list(senders.map(send, range(connections)))

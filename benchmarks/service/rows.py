@@ -3,7 +3,6 @@
 import sqlite3
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -43,11 +42,7 @@ def batches(bench, count=BATCHES, connections=load.CONNECTIONS):
     bodies = [orjson.dumps(bench.shop.live_batch(BATCH)) for _ in range(count)]
     plain = _plain_inserts(bench.deployment.folder, bodies)
     started = time.perf_counter()
-    with ThreadPoolExecutor(connections) as senders:
-        for response in senders.map(
-            lambda body: bench.api.post("/v1/ratings", content=body), bodies
-        ):
-            response.raise_for_status()
+    load.post_all(bench.url, "/v1/ratings", bodies, connections)
     bench.until_learnt()
     rate = BATCH * count / (time.perf_counter() - started)
     return {"per s": rate, "sqlite3": plain, "ratio": rate / plain}
