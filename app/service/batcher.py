@@ -12,7 +12,7 @@ from truetaste.errors import Overloaded
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-MAX_WAITING_BATCHES = 200
+MAX_WAITING_BATCHES, MAX_WAITING_SIZE = 200, 1_000_000
 GATHERING_TURNS = 4
 """Turns of the event loop between batches, in which the last one's callers may ask again.
 
@@ -31,7 +31,7 @@ class Batcher(Generic[Job, Result]):
         self._busy = False
 
     def submit(self, job: Job, size: int = 1) -> asyncio.Future[Result]:
-        if self._waiting_size > MAX_WAITING_BATCHES * self._batch_size:
+        if self._waiting_size > min(MAX_WAITING_BATCHES * self._batch_size, MAX_WAITING_SIZE):
             raise Overloaded("too many requests are waiting; retry shortly")
         loop = asyncio.get_running_loop()
         future: asyncio.Future[Result] = loop.create_future()

@@ -16,7 +16,7 @@ from truetaste.store.live import Live
 from truetaste.store.recording import Recorded, Recorder
 from workers.mirror import Mirror
 
-ROWS_PER_COMMIT = 10_000
+ROWS_PER_COMMIT = 25_000
 CLICK_WEIGHT = 1.0
 """An event that weighs this much or more counts as a recommendation taken up."""
 
