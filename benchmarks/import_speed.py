@@ -39,7 +39,7 @@ def generate(path: Path, count: int) -> None:
 
 
 def plain_sqlite(path: Path) -> None:
-    """The same keys and index, one transaction, and no validation."""
+    """Indexed by user and by item, in one transaction, with no validation."""
     with closing(sqlite3.connect(path.with_suffix(".db"))) as database, path.open() as file:
         database.executescript(
             """PRAGMA journal_mode = WAL; PRAGMA cache_size = -32768;

@@ -21,7 +21,7 @@ from workers.tastes import Tastes
 
 log = logging.getLogger(__name__)
 
-CACHE_BYTES = 512 * 2**20
+CACHE_BYTES = 2**30
 BUSY_TRICKLE = range(16, FLOOD_ROWS)
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
 PUBLISH_WITHIN = 0.4
