@@ -13,7 +13,7 @@ from truetaste.store import histories, log, users
 from truetaste.store.merging import Keys
 
 FILTER_BITS, BITS_A_PAIR = 22, 6
-"""2²² words take 32 MB, and with `MOST_PAIRS` in them mistake one new pair in 500."""
+"""2²² words take 32 MB, and with `MOST_PAIRS` in them mistake one new pair in 800."""
 MOST_PAIRS, MOST_USERS = 12_000_000, 500_000
 _SHIFTS = 6 * np.arange(BITS_A_PAIR, dtype=np.uint64)[:, None]
 REVISION, HASH = range(2)
