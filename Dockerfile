@@ -19,6 +19,6 @@ ENV PATH=/opt/truetaste/bin:$PATH \
 USER 10001
 WORKDIR /data
 # Compile the kernels now rather than in every container.
-RUN ["python", "-c", "from workers.warm_up import warm_up; warm_up()"]
+RUN ["python", "-c", "from truetaste_workers.warm_up import warm_up; warm_up()"]
 EXPOSE 8000
 CMD ["truetaste", "serve", "--host", "0.0.0.0"]

@@ -15,16 +15,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import typer
 
-from app.dashboard import directory, incidents, items, overview, users
-from app.demo import wire
-from app.demo.stage import import_history, isolated_settings
-from app.service.holdout import GROUPS, Arm
-from app.service.service import Service, open_service
 from truetaste.simulation.shop import CUSTOMERS, Shop
 from truetaste.store import counts, rollups, served_lists
 from truetaste.store.rollups import DAY, KEPT_FOR
 from truetaste.store.served_lists import Detail, Logged
 from truetaste.store.tickets import first_ticket_at
+from truetaste_app.dashboard import directory, incidents, items, overview, users
+from truetaste_app.demo import wire
+from truetaste_app.demo.stage import import_history, isolated_settings
+from truetaste_app.service.holdout import GROUPS, Arm
+from truetaste_app.service.service import Service, open_service
 
 AGE = 30 * DAY
 REPEATS = 15

@@ -8,13 +8,13 @@ import httpx
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from app import server
-from app.api import create_app
-from app.service.service import open_service
 from tests.servers import MissingProgram, PostgresServer, RedisServer
 from truetaste.settings import Settings
-from workers.stores import open_database, open_live
-from workers.worker import following, working
+from truetaste_app import server
+from truetaste_app.api import create_app
+from truetaste_app.service.service import open_service
+from truetaste_workers.stores import open_database, open_live
+from truetaste_workers.worker import following, working
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 
-from app.dashboard import items
 from tests.conftest import running_api
 from tests.dashboard.scene import FAKE_ACCOUNTS, FAN, HONEST_RATINGS, TARGET, TITLE, view
 from tests.servers import eventually
 from tests.service.calls import NOON, ids, ok, rate, rating, recommend, refused
+from truetaste_app.dashboard import items
 
 
 def test_the_overview_agrees_with_the_api(attacked):
@@ -131,7 +131,7 @@ def test_the_page_is_confined_and_its_library_cached(attacked):
 
 def test_the_server_does_not_import_plotly():
     script = (
-        "import sys; from app.dashboard import assets; assets.plotly_script('gzip'); "
+        "import sys; from truetaste_app.dashboard import assets; assets.plotly_script('gzip'); "
         "sys.exit('plotly' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

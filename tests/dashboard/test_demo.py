@@ -10,8 +10,6 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from app import server
-from app.demo.stage import open_demo
 from tests.dashboard.conftest import new_page
 from tests.dashboard.scene import view
 from tests.deployment import Deployment
@@ -19,6 +17,8 @@ from tests.servers import eventually
 from tests.service.calls import NOON, pages, refit, refused
 from truetaste.settings import Settings
 from truetaste.simulation.shop import CUSTOMERS, Attack, Shop
+from truetaste_app import server
+from truetaste_app.demo.stage import open_demo
 
 
 def test_true_regret_is_the_rating_lost_against_the_best_unseen_items():

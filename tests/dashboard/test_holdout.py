@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from app.dashboard.experiment import MEASURES, measure
-from app.service.holdout import arm_of
 from tests.conftest import running_api
 from tests.dashboard.scene import view
 from tests.service.calls import rate, rating
+from truetaste_app.dashboard.experiment import MEASURES, measure
+from truetaste_app.service.holdout import arm_of
 
 GAIN = 0.2
 

@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from app.cli import cli
-from app.evaluation import measures
-from app.files.options import FileError
 from truetaste.simulation import ranking
 from truetaste.simulation.ranking_peers import most_popular
+from truetaste_app.cli import cli
+from truetaste_app.evaluation import measures
+from truetaste_app.files.options import FileError
 
 
 @pytest.fixture(autouse=True)

@@ -14,8 +14,8 @@ from truetaste.model.profile import read_profile
 from truetaste.store import users
 from truetaste.store.database import Database
 from truetaste.store.live_redis import RedisLive
-from workers.mirror import Mirror
-from workers.tastes import ENVELOPE
+from truetaste_workers.mirror import Mirror
+from truetaste_workers.tastes import ENVELOPE
 
 USERS, ITEMS = 60, 400
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from app.files.options import FileError, Observer, ReadOptions
-from app.files.reading import read_rows
+from truetaste_app.files.options import FileError, Observer, ReadOptions
+from truetaste_app.files.reading import read_rows
 
 HEADER = ["user_id", "item_id", "rating", "timestamp"]
 CELLS = [

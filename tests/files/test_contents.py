@@ -1,8 +1,8 @@
 import pytest
 
-from app.files.options import DateOrder, DecimalMark
 from tests.files.reading import CELLS, RATINGS, Notes, lines, microseconds, read, refusal
 from truetaste.settings import Settings
+from truetaste_app.files.options import DateOrder, DecimalMark
 
 
 @pytest.mark.parametrize(

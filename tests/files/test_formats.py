@@ -8,9 +8,9 @@ import duckdb
 import openpyxl
 import pytest
 
-from app.files.unpacking import MAX_LINE_LENGTH
 from tests.data import public_data
 from tests.files.reading import CELLS, HEADER, RATINGS, Notes, lines, read, refusal
+from truetaste_app.files.unpacking import MAX_LINE_LENGTH
 
 TABLE = [HEADER, *CELLS]
 CLEAN = lines(TABLE)
@@ -134,7 +134,7 @@ def zipped(content):
     ids=["gzip size", "xlsx size", "line", "cut gzip", "zip", "binary"],
 )
 def test_a_file_past_a_limit_or_damaged_is_refused_with_the_cause(make, cause, monkeypatch):
-    monkeypatch.setattr("app.files.unpacking.MAX_UNPACKED_BYTES", 32 * 2**20)
+    monkeypatch.setattr("truetaste_app.files.unpacking.MAX_UNPACKED_BYTES", 32 * 2**20)
     assert cause in refusal(make())
 
 

@@ -8,9 +8,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from app.files.exporting import export_file
-from app.files.importing import import_file
-from app.files.options import FileError, Kind, Observer, ReadOptions
 from tests.deployment import Deployment
 from tests.files.reading import read
 from tests.servers import eventually
@@ -19,7 +16,10 @@ from truetaste.settings import Settings
 from truetaste.store import counts, items, listing
 from truetaste.store.recording import Recorder
 from truetaste.store.settling import UNTIMED_MICROSECONDS
-from workers.stores import open_database
+from truetaste_app.files.exporting import export_file
+from truetaste_app.files.importing import import_file
+from truetaste_app.files.options import FileError, Kind, Observer, ReadOptions
+from truetaste_workers.stores import open_database
 
 AWKWARD = ["=1+1", "'=1+1", "'", "-5", "@a", "007", "7", " a ", "a;=1", "a::b", '"', "a,b"]
 AWKWARD += ["a\r\nb", "\ta", "茶", "NULL", "user_id", "{z}", "[1]", "a|b", "\ufeff", "1.0", "\x85"]
@@ -176,7 +176,7 @@ def test_the_commands_explain_a_failure_and_never_load_the_compiler(tmp_path):
     assert "line 3: rating: '[red]' is not a number" in failed.stderr
     script = """if True:
         import sys
-        from app.cli import cli
+        from truetaste_app.cli import cli
         cli(["import", "ratings", "in.csv", "--skip-invalid"], standalone_mode=False)
         cli(["export", "ratings", "out.jsonl"], standalone_mode=False)
         assert "numba" not in sys.modules"""

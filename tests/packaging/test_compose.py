@@ -11,7 +11,6 @@ import psycopg
 import pytest
 import redis
 
-from app.cli.secrets import create
 from tests.conftest import start_or_skip
 from tests.deployment import TRUETASTE, Deployment, Process
 from tests.packaging.tools import ROOT, output_of, tool
@@ -19,6 +18,7 @@ from tests.servers import PostgresServer, free_port
 from truetaste import Client
 from truetaste.errors import TrueTasteError
 from truetaste.settings import Settings
+from truetaste_app.cli.secrets import create
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ import pytest
 from tests.deployment import Deployment
 from tests.packaging.tools import ROOT, output_of, tool
 from truetaste import Client
-from workers.warm_up import warm_up
+from truetaste_workers.warm_up import warm_up
 
 
 def docker_context(folder):
@@ -52,7 +52,9 @@ def install(requirement, venv):
         copy = packages / kernel.relative_to(ROOT)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(kernel, copy)
-    found = output_of(venv / "bin/python", "-c", "import app; print(app.__file__)", cwd=venv)
+    found = output_of(
+        venv / "bin/python", "-c", "import truetaste_app; print(truetaste_app.__file__)", cwd=venv
+    )
     assert Path(found.strip()).is_relative_to(venv)
     return str(venv / "bin/truetaste")
 

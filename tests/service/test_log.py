@@ -24,7 +24,7 @@ from truetaste.store import (
 )
 from truetaste.store.folding import Folder
 from truetaste.store.recording import Recorder
-from workers.stores import open_database
+from truetaste_workers.stores import open_database
 
 WEIGHTS = {"click": 1.0}
 RUNS = itertools.count()

@@ -7,7 +7,7 @@ from alembic import command
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-import migrations
+import truetaste_migrations
 from truetaste.feedback import make_feedback
 from truetaste.settings import Settings
 from truetaste.store import counts, listing
@@ -16,8 +16,8 @@ from truetaste.store.outbox import Message
 from truetaste.store.recording import Recorder
 from truetaste.store.settling import UNTIMED_MICROSECONDS
 from truetaste.store.users import partitions_of
-from workers.leases import TRAINER, Leases
-from workers.stores import open_database, open_live
+from truetaste_workers.leases import TRAINER, Leases
+from truetaste_workers.stores import open_database, open_live
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def live(stores, database):
 
 def test_the_migrations_build_exactly_the_declared_tables(database):
     with database.write() as connection:
-        command.check(migrations.configure(connection))
+        command.check(truetaste_migrations.configure(connection))
 
 
 def test_an_import_can_tell_whether_a_server_shares_its_sqlite_file(tmp_path):

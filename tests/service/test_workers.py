@@ -24,8 +24,8 @@ from tests.service.calls import (
 from truetaste.model.learner import Learner
 from truetaste.model.profile import read_profile
 from truetaste.store import expiry, folding, tables, tail
-from workers.learner import LearnerWorker
-from workers.tastes import ENVELOPE
+from truetaste_workers.learner import LearnerWorker
+from truetaste_workers.tastes import ENVELOPE
 
 
 @pytest.fixture

@@ -1,0 +1,45 @@
+"""The `truetaste` command. Each command imports what it needs when run, so that help is quick."""
+
+import logging
+import signal
+import sys
+
+import typer
+from pydantic import ValidationError
+
+from truetaste.errors import TrueTasteError
+from truetaste_app.cli import demo, evaluate, secrets, serving, transfer
+
+cli = typer.Typer(
+    help="An online recommender that learns what people really like when some ratings are fake.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so keys
+)
+cli.command()(demo.demo)
+cli.command()(serving.serve)
+cli.command()(serving.worker)
+cli.command("import")(transfer.import_rows)
+cli.command("export")(transfer.export_rows)
+cli.command()(evaluate.evaluate)
+cli.command()(serving.migrate)
+cli.command()(serving.backup)
+cli.add_typer(secrets.cli, name="secrets")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    for package in ("app", "workers"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # Unwind as on Ctrl-C, so that logs are flushed and leases handed over.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        cli()
+    except ValidationError as error:
+        if error.title != "Settings":
+            raise
+        problem = error.errors()[0]
+        name = "".join(f"TRUETASTE_{str(field).upper()}: " for field in problem["loc"][:1])
+        sys.exit(f"error: {name}{problem['msg'].removeprefix('Value error, ')}")
+    except (TrueTasteError, OSError) as error:
+        sys.exit(f"error: {error}")

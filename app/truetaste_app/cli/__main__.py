@@ -1,0 +1,3 @@
+from truetaste_app.cli import main
+
+main()

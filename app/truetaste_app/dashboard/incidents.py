@@ -1,0 +1,118 @@
+"""Incidents, and what their targets' places would be without the defence."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from truetaste.errors import NotFound
+from truetaste.model.model import Model
+from truetaste.model.ranking import Query, rank
+from truetaste.store import incidents, inspection
+from truetaste.store.incidents import Filed
+from truetaste_app.dashboard.previews import named, preview
+from truetaste_app.service.service import Service
+
+Objective = Literal["blend", "rating"]
+
+PAGE_SIZE = 25
+TARGETS_NAMED, TARGETS_MEASURED, ACCOUNTS_NAMED = 2, 20, 60
+PANEL_USERS, PANEL_ROWS = 200, 15_000
+"""The random users whose lists are made with and without the defence."""
+PANEL_TRUST = 0.5
+TOP, DEEPEST_PLACE = 10, 1_000
+
+
+def summarise(service: Service, found: Sequence[Filed], accounts: int = 1) -> list[dict[str, Any]]:
+    """Each incident with its first targets, and with the ids of so many of its accounts."""
+    service.mirror.sync_catalogue()
+    with service.database.read() as connection:
+        shown = incidents.account_ids(connection, found, accounts)
+    return [
+        _summary(service, filed) | {"user_ids": ids}
+        for filed, ids in zip(found, shown, strict=True)
+    ]
+
+
+def _summary(service: Service, filed: Filed) -> dict[str, Any]:
+    incident = filed.incident
+    return {
+        "id": filed.id,
+        "kind": incident.kind,
+        "verdict": incident.verdict,
+        "targets": [named(service, item) for item in incident.items[:TARGETS_NAMED]],
+        "items": len(incident.items),
+        "accounts": len(incident.users),
+        "rows": len(incident.members),
+        "started": incident.started,
+        "ended": incident.ended,
+        "found_at": filed.found_at,
+    }
+
+
+def incident_page(service: Service, before: int | None) -> dict[str, Any]:
+    with service.database.read() as connection:
+        found = incidents.page(connection, before, PAGE_SIZE + 1)
+    return {
+        "incidents": summarise(service, found[:PAGE_SIZE]),
+        "older": found[-2].id if len(found) > PAGE_SIZE else None,
+    }
+
+
+def incident_report(service: Service, incident_id: int) -> dict[str, Any]:
+    filed = _find(service, incident_id)
+    return summarise(service, [filed], ACCOUNTS_NAMED)[0] | {
+        "evidence": filed.incident.evidence,
+        "chart": filed.incident.chart,
+        "model_version": service.mirror.snapshot.edition.version,
+    }
+
+
+def incident_impact(service: Service, incident_id: int, objective: Objective) -> dict[str, Any]:
+    """How each target fares under the served model and under the undefended one."""
+    incident = _find(service, incident_id).incident
+    _, model, available = service.mirror.snapshot
+    targets = [item for item in incident.items[:TARGETS_MEASURED] if item < model.n_items]
+    with service.database.read() as connection:
+        drawn = inspection.sample_users(connection, PANEL_USERS, PANEL_ROWS)
+    accused, trust = set(incident.users), model.standing.trust([user.key for user in drawn])
+    panel = [
+        user.id
+        for user, level in zip(drawn, trust, strict=True)
+        if user.key not in accused and level >= PANEL_TRUST
+    ]
+
+    def fortunes(model: Model) -> list[dict[str, Any]]:
+        query = Query(TOP, objective, explore=False)
+        lists = preview(service, model, available, panel, query)
+        listed = Counter(item for page in lists for item in page.items)
+        (newcomer,) = rank(model, [None], [query._replace(n=DEEPEST_PLACE)], available)
+        places = {item: place for place, item in enumerate(newcomer.items, 1)}
+        alone = query._replace(n=TARGETS_MEASURED, candidates=np.array(targets, np.int32))
+        (scored,) = rank(model, [None], [alone], np.ones_like(available))
+        predicted = dict(zip(scored.items, scored.predicted, strict=True))
+        return [
+            {"predicted": predicted[item], "place": places.get(item), "lists": listed[item]}
+            for item in targets
+        ]
+
+    both = zip(targets, fortunes(model), fortunes(model.undefended), strict=True)
+    return {
+        "panel": len(panel),
+        "targets": [
+            named(service, item) | {"defended": defended, "undefended": undefended}
+            for item, defended, undefended in both
+        ],
+    }
+
+
+def _find(service: Service, incident_id: int) -> Filed:
+    with service.database.read() as connection:
+        filed = incidents.find(connection, incident_id)
+    if filed is None:
+        raise NotFound(
+            f"there is no incident {incident_id}; one without a verdict is withdrawn "
+            "when its evidence no longer holds"
+        )
+    return filed

@@ -1,0 +1,77 @@
+"""An item: its raw and its trusted feedback over time, and the items like it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from truetaste.feedback import RATING, Reason
+from truetaste.store import inspection
+from truetaste.store.inspection import ItemSample
+from truetaste_app.routes.items import get_item
+from truetaste_app.service.service import Service
+
+MOST_ACCOUNTS, MOST_ROWS_READ = 10_000, 1_000_000
+BARS, VALUE_BARS = 40, 20
+SIMILAR_SHOWN = 8
+
+
+def item_report(service: Service, item_id: str) -> dict[str, Any]:
+    item = get_item(service, item_id)
+    service.mirror.sync_catalogue()
+    key, scale = service.mirror.catalogue.keys[item_id], service.mirror.snapshot.model.scale
+    with service.database.read() as connection:
+        sample = inspection.feedback_of_item(connection, key, MOST_ACCOUNTS, MOST_ROWS_READ)
+    is_rating = sample.rows["kind"] == RATING
+    # One wild value would flatten every chart, and no model believes it.
+    on_scale = is_rating & scale.admits(sample.rows["value"])
+    return item.model_dump(exclude={"vector"}) | {
+        "scale": [scale.low, scale.high],
+        "sampled_share": sample.share,
+        "off_scale": int((is_rating & ~on_scale).sum()),
+        "ratings": _over_time(sample, on_scale),
+        "events": _over_time(sample, ~is_rating),
+        "values": _by_value(sample, on_scale),
+        "similar": service.recommender.similar(item_id, SIMILAR_SHOWN),
+    }
+
+
+def _over_time(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
+    """Counts and sums by bar. Those of rows without a time come first, before the bars."""
+    times = sample.rows["time"][rows]
+    timed = times > 0
+    bars, centres = np.zeros(len(times), np.intp), np.empty(0)
+    if timed.any():
+        first = times[timed].min()
+        centres, places = _cut(times[timed], first, max(times.max(), first + BARS), BARS)
+        bars[timed] = 1 + places
+    return {"times": centres.tolist(), **_tally(sample, rows, bars, 1 + len(centres))}
+
+
+def _by_value(sample: ItemSample, rows: NDArray[np.bool_]) -> dict[str, Any]:
+    values = sample.rows["value"][rows]
+    levels, bars = np.unique(values, return_inverse=True)
+    if len(levels) > VALUE_BARS:
+        levels, bars = _cut(values, levels[0], levels[-1], VALUE_BARS)
+    return {"levels": levels.tolist(), **_tally(sample, rows, bars, len(levels))}
+
+
+def _cut(
+    values: NDArray[np.float64], low: float, high: float, count: int
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The centres of `count` equal bars, and the bar of each value."""
+    edges = np.linspace(low, high, count + 1)
+    return (edges[1:] + edges[:-1]) / 2, np.digitize(values, edges[1:-1])
+
+
+def _tally(
+    sample: ItemSample, rows: NDArray[np.bool_], bars: NDArray[np.intp], size: int
+) -> dict[str, list[float]]:
+    values, trusted = sample.rows["value"][rows], sample.rows["reason"][rows] == Reason.TRUSTED
+    weights = {
+        "trusted": trusted,
+        "distrusted": ~trusted,
+        "trusted_sum": values * trusted,
+        "raw_sum": values,
+    }
+    return {name: np.bincount(bars, each, size).tolist() for name, each in weights.items()}

@@ -1,0 +1,161 @@
+"""Writing what `import` reads back whole."""
+
+import csv
+import gzip
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import orjson
+
+from truetaste.store import counts, items, listing
+from truetaste.store.database import Database
+from truetaste_app.files import duck, spreadsheet
+from truetaste_app.files.options import SILENT, FileError, Kind, Observer
+
+FEEDBACK_PAGE, ITEM_PAGE = 10_000, 1_000
+_WHO_AND_WHAT = {"user_id": "VARCHAR", "item_id": "VARCHAR"}
+_WHEN_AND_WHY = {"timestamp": "TIMESTAMPTZ", "recommendation_id": "VARCHAR"}
+SCHEMAS = {
+    Kind.RATINGS: {**_WHO_AND_WHAT, "rating": "DOUBLE", **_WHEN_AND_WHY},
+    Kind.EVENTS: {**_WHO_AND_WHAT, "type": "VARCHAR", **_WHEN_AND_WHY},
+    Kind.ITEMS: {
+        "item_id": "VARCHAR",
+        "title": "VARCHAR",
+        "tags": "VARCHAR[]",
+        "vector": "FLOAT[]",
+        "hidden": "BOOLEAN",
+    },
+}
+_JSON = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
+
+Schema = dict[str, str]
+Rows = Iterable[tuple[Any, ...]]
+
+
+def export_file(path: Path, kind: Kind, database: Database, observer: Observer = SILENT) -> int:
+    """Write in the format that the name ends with, and count the rows. It appears only whole."""
+    name = path.name.lower()
+    write = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
+    if write is None:
+        raise FileError(f"the name must end with one of {', '.join(WRITERS)}, then .gz if wanted")
+    path = path.resolve()
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise FileError(f"{path} must be a regular file, or a new one in a folder that exists")
+    with database.read() as connection:
+        totals = counts.totals(connection)._asdict() | {
+            "items": counts.counter(connection, "items")
+        }
+    written = 0
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        nonlocal written
+        for page in (
+            _item_pages(database) if kind is Kind.ITEMS else _feedback_pages(database, kind)
+        ):
+            yield from page
+            written += len(page)
+            observer.progress("writing", written, totals[kind])
+
+    # Beside the target, because only a rename within one file system is atomic.
+    with TemporaryDirectory(prefix=".truetaste-", dir=path.parent) as scratch:
+        draft = Path(scratch) / "draft"
+        write(draft, SCHEMAS[kind], rows())
+        if name.endswith(".gz"):
+            draft = _compressed(draft, Path(scratch) / path.name)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    return written
+
+
+def _feedback_pages(database: Database, kind: Kind) -> Iterator[list[tuple[Any, ...]]]:
+    """A user at a time, in order of arrival: it is all that orders rows with equal times."""
+    for _, history in groupby(_listed(database, kind), key=attrgetter("user_id")):
+        yield [
+            (row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id)
+            for row in sorted(history, key=attrgetter("revision"))
+        ]
+
+
+def _listed(database: Database, kind: Kind) -> Iterator[listing.Listed]:
+    after, events = None, kind is Kind.EVENTS
+    while True:
+        # A read for each page: one long read would keep SQLite from trimming its log.
+        with database.read() as connection:
+            page = listing.page(connection, events=events, limit=FEEDBACK_PAGE, after=after)
+        if not page:
+            return
+        after = page[-1].position
+        yield from page
+
+
+def _item_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:
+    after = -1
+    while True:
+        with database.read() as connection:
+            page = items.page(connection, after, ITEM_PAGE)
+        if not page:
+            return
+        after = page[-1].key
+        yield [(item.id, *item.facts, item.hidden) for item in page]
+
+
+def _write_csv(path: Path, schema: Schema, rows: Rows) -> None:
+    # Without the byte-order mark, Excel would take it for a local code page. Where the list
+    # separator is a semicolon, only quotes keep "a;=1+1" from being split into a formula.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerow(schema)
+        csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return spreadsheet.protect(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if value is None or isinstance(value, float):
+        return value
+    return orjson.dumps(value, option=_JSON).decode()
+
+
+def _write_json_lines(path: Path, schema: Schema, rows: Rows) -> None:
+    option = _JSON | orjson.OPT_APPEND_NEWLINE
+    with path.open("wb") as file:
+        file.writelines(
+            orjson.dumps(dict(zip(schema, row, strict=True)), option=option) for row in rows
+        )
+
+
+def _write_parquet(path: Path, schema: Schema, rows: Rows) -> None:
+    lines = path.with_suffix(".jsonl")
+    _write_json_lines(lines, schema, rows)
+    source = (
+        f"read_json(?, format = 'newline_delimited', columns = {schema}, hive_partitioning = false)"
+    )
+    group = ITEM_PAGE * 2 if "vector" in schema else 100_000
+    with duck.connect(path.parent) as connection:
+        table = connection.sql(f"FROM {source}", params=[duck.pattern_for(lines)])
+        table.write_parquet(str(path), compression="zstd", row_group_size=group)
+
+
+def _compressed(plain: Path, target: Path) -> Path:
+    with plain.open("rb") as file, gzip.open(target, "wb", compresslevel=6) as packed:
+        shutil.copyfileobj(file, packed)
+    return target
+
+
+WRITERS: dict[str, Callable[[Path, Schema, Rows], None]] = {
+    ".csv": _write_csv,
+    ".jsonl": _write_json_lines,
+    ".ndjson": _write_json_lines,
+    ".parquet": _write_parquet,
+}

@@ -1,0 +1,60 @@
+"""JSON Lines, Metarank's events among them, and JSON arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from truetaste_app.files.options import FileError, Kind
+from truetaste_app.files.table import Record, Table
+from truetaste_app.files.unpacking import Text
+
+MAX_ARRAY_BYTES = 64 * 2**20
+METARANK_EVENTS = ("item", "user", "ranking", "interaction")
+
+
+def json_lines_table(text: Text, kind: Kind) -> Table:
+    def records() -> Iterator[tuple[int, Record]]:
+        for number, line in enumerate(text.lines(), 1):
+            if not line.strip():
+                continue
+            try:
+                record = _record(orjson.loads(line), kind)
+            except orjson.JSONDecodeError as error:
+                record = ValueError(f"is not a whole JSON object: {error.msg}")
+            if record is not None:
+                yield number, record
+
+    return Table(records, "line", text.length, False, text.longest)
+
+
+def json_array_table(text: Text, kind: Kind) -> Table:
+    if text.path.stat().st_size > MAX_ARRAY_BYTES:
+        raise FileError(f"a JSON array may be up to {MAX_ARRAY_BYTES >> 20} MiB; use JSON Lines")
+    try:
+        values = orjson.loads("".join(text.lines()))
+    except orjson.JSONDecodeError as error:
+        raise FileError(f"line {error.lineno:,}: not valid JSON: {error.msg}") from None
+    numbered = [(number, _record(value, kind)) for number, value in enumerate(values, 1)]
+    records = [(number, record) for number, record in numbered if record is not None]
+    return Table(records.__iter__, "element", len(values), False)
+
+
+def _record(value: Any, kind: Kind) -> Record | None:
+    if not isinstance(value, dict):
+        return ValueError("is not a JSON object")
+    if value.get("event") in METARANK_EVENTS and "id" in value and "timestamp" in value:
+        return _from_metarank(value, kind)
+    return value
+
+
+def _from_metarank(event: dict[str, Any], kind: Kind) -> Record | None:
+    """One such file mixes items, interactions and lists shown; None for those not asked for."""
+    if event["event"] != ("item" if kind is Kind.ITEMS else "interaction"):
+        return None
+    try:
+        fields = {field["name"]: field["value"] for field in event.get("fields") or ()}
+    except (KeyError, TypeError):
+        return ValueError("fields: must be a list of objects, each with a name and a value")
+    names = ("item",) if kind is Kind.ITEMS else ("user", "item", "type", "timestamp")
+    return fields | {name: event.get(name) for name in names}

@@ -1,0 +1,178 @@
+"""Ratings and events."""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel, Field
+
+from truetaste.errors import Overloaded, TimedOut, TooLarge
+from truetaste.feedback import Reason
+from truetaste.store import listing
+from truetaste_app.fields import MAX_PAGE, Id
+from truetaste_app.http.errors import documented
+from truetaste_app.http.gate import Express
+from truetaste_app.http.parsing import Running, from_query
+from truetaste_app.inputs import EVENTS, RATINGS, Event, Rating, check_against_settings
+from truetaste_app.service.service import BRIEF_WAIT, Service
+
+router = APIRouter(prefix="/v1", tags=["ratings and events"])
+
+EXPLANATIONS = {
+    Reason.OFF_SCALE: "It lies far outside the scale on which everyone else rates.",
+    Reason.OUTLIER: "It is far from what this user's other ratings predict.",
+    Reason.HIJACK: "It belongs to a run of ratings that look like another person's.",
+    Reason.CAMPAIGN: "It is part of a campaign across accounts; see the incidents.",
+    Reason.OUTGROWN: "It reflects an earlier taste, which later ratings have replaced.",
+}
+
+
+class WriteOptions(BaseModel):
+    wait: bool = Field(False, description="Answer only once the rows are learnt.")
+
+
+class Written(BaseModel):
+    accepted: int
+    duplicates: int = Field(description="Retries of rows already stored. They changed nothing.")
+
+
+class Deleted(BaseModel):
+    deleted: bool = Field(description="False if there was nothing to delete.")
+
+
+class FeedbackFilter(BaseModel):
+    user_id: Id | None = None
+    item_id: Id | None = None
+    trusted: bool | None = None
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    cursor: str | None = Field(
+        None,
+        pattern=r"^[0-9]{1,18}-[0-9]{1,9}-[0-9]{1,4}$",
+        description="The last page's next_cursor.",
+    )
+
+
+class StoredFeedback(BaseModel):
+    user_id: str
+    item_id: str
+    timestamp: datetime | None = Field(description="In UTC; null if imported without a time.")
+    recommendation_id: str | None
+    trusted: bool
+    reason: str | None = Field(description="off_scale, outlier, hijack, campaign or outgrown.")
+    explanation: str | None = Field(description="The reason, as a sentence.")
+
+
+class StoredRating(StoredFeedback):
+    rating: float
+
+
+class StoredEvent(StoredFeedback):
+    type: str
+
+
+class RatingPage(BaseModel):
+    ratings: list[StoredRating]
+    next_cursor: str | None
+
+
+class EventPage(BaseModel):
+    events: list[StoredEvent]
+    next_cursor: str | None
+
+
+WRITE: dict[str, Any] = {
+    "response_model": Written,
+    "responses": documented(TooLarge, Overloaded, TimedOut),
+}
+RATING_EXAMPLE = {"user_id": "42", "item_id": "7", "rating": 4.5, "event_id": "review-1001"}
+EVENT_EXAMPLE = {"user_id": "42", "item_id": "7", "type": "click", "event_id": "click-1001"}
+
+
+@router.post("/ratings", **WRITE)
+async def add_ratings(
+    service: Running,
+    rows: Annotated[list[Rating] | Rating, Body(examples=[[RATING_EXAMPLE]])],
+    options: Annotated[WriteOptions, Query()],
+) -> dict[str, int]:
+    """Store one rating or up to 10,000, all or none. The answer means they are on disk."""
+    return await _write(service, rows, options)
+
+
+@router.post("/events", **WRITE)
+async def add_events(
+    service: Running,
+    rows: Annotated[list[Event] | Event, Body(examples=[[EVENT_EXAMPLE]])],
+    options: Annotated[WriteOptions, Query()],
+) -> dict[str, int]:
+    """Store views, clicks, purchases and dislikes, in the same way as ratings."""
+    return await _write(service, rows, options)
+
+
+@router.get("/ratings", response_model=RatingPage)
+def list_ratings(service: Running, wanted: Annotated[FeedbackFilter, Query()]) -> dict[str, Any]:
+    """The current rating of each user and item, and whether it is trusted."""
+    return _page(service, wanted, "ratings")
+
+
+@router.get("/events", response_model=EventPage)
+def list_events(service: Running, wanted: Annotated[FeedbackFilter, Query()]) -> dict[str, Any]:
+    """The latest event of each user, item and type, and whether it is trusted."""
+    return _page(service, wanted, "events")
+
+
+@router.delete("/ratings")
+async def delete_rating(service: Running, user_id: Id, item_id: Id) -> Deleted:
+    """Unlearn a rating. A late retry of it will not bring it back."""
+    wanted = FeedbackFilter(user_id=user_id, item_id=item_id)
+    if not (await asyncio.to_thread(_page, service, wanted, "ratings"))["ratings"]:
+        return Deleted(deleted=False)
+    receipt = await service.ingest.write([{"user_id": user_id, "item_id": item_id}], True)
+    with suppress(TimedOut):
+        await service.progress.until_learnt(receipt.tickets, BRIEF_WAIT)
+    return Deleted(deleted=True)
+
+
+def _options(query: bytes) -> WriteOptions:
+    return from_query(WriteOptions, query) if query else _NO_WAIT
+
+
+_NO_WAIT = WriteOptions()
+EXPRESS: dict[str, Express] = {
+    "POST /v1/ratings": lambda service, query, body: add_ratings(
+        service, RATINGS.from_json(body), _options(query)
+    ),
+    "POST /v1/events": lambda service, query, body: add_events(
+        service, EVENTS.from_json(body), _options(query)
+    ),
+}
+
+
+async def _write(service: Service, rows: Any, options: WriteOptions) -> dict[str, int]:
+    check_against_settings(rows, service.settings)
+    accepted, duplicates, tickets = await service.ingest.write(rows, options.wait)
+    if options.wait:
+        await service.progress.until_learnt(tickets)
+    return {"accepted": accepted, "duplicates": duplicates}
+
+
+def _page(service: Service, wanted: FeedbackFilter, name: str) -> dict[str, Any]:
+    after: Any = wanted.cursor and tuple(map(int, wanted.cursor.split("-")))
+    filters = wanted.model_dump(include={"user_id", "item_id", "trusted"})
+    with service.database.read() as connection:
+        rows = listing.page(
+            connection, events=name == "events", limit=wanted.limit + 1, after=after, **filters
+        )
+    shown = [
+        row._asdict()
+        | {
+            "rating": row.value,
+            "trusted": not row.reason,
+            "reason": row.reason.name.lower() if row.reason else None,
+            "explanation": EXPLANATIONS.get(row.reason),
+        }
+        for row in rows[: wanted.limit]
+    ]
+    cursor = "-".join(map(str, rows[-2].position)) if len(rows) > wanted.limit else None
+    return {name: shown, "next_cursor": cursor}

@@ -1,0 +1,119 @@
+"""Campaigns and hijacks, and the operator's verdicts."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Path
+from pydantic import BaseModel, Field
+
+from truetaste.errors import NotFound, TimedOut
+from truetaste.store import counts, incidents
+from truetaste.store.incidents import Filed, Verdict
+from truetaste_app.http.access import require_admin
+from truetaste_app.http.errors import documented
+from truetaste_app.http.parsing import KeyCursor, Limit, Running
+from truetaste_app.service.progress import LEARNING_SECONDS
+from truetaste_app.service.service import Service
+
+router = APIRouter(prefix="/v1/incidents", tags=["incidents"])
+
+MAX_ACCOUNTS_SHOWN = 1_000
+IncidentId = Annotated[int, Path(ge=1, lt=2**63, examples=[1])]
+
+
+class Incident(BaseModel):
+    id: int
+    kind: str = Field(description="push, bury or hijack.")
+    verdict: Verdict | None = Field(description="Until there is one, it counts as fraud.")
+    item_ids: list[str] = Field(description="The items aimed at.")
+    user_ids: list[str] = Field(description=f"The first {MAX_ACCOUNTS_SHOWN:,} accounts.")
+    accounts: int
+    ratings: int = Field(description="Ratings and events that it covers.")
+    started: datetime | None = Field(description="In event time; null for data without times.")
+    ended: datetime | None
+    found_at: datetime
+    evidence: list[str] = Field(description="In plain language.")
+    chart: dict[str, Any] = Field(description="The figures behind the evidence.")
+
+
+class IncidentPage(BaseModel):
+    incidents: list[Incident]
+    next_cursor: str | None
+
+
+class Ruling(BaseModel):
+    verdict: Verdict = Field(description="genuine trusts the ratings again; fraud keeps them out.")
+
+
+@router.get("")
+def list_incidents(service: Running, limit: Limit = 100, cursor: KeyCursor = None) -> IncidentPage:
+    """Newest first."""
+    with service.database.read() as connection:
+        found = incidents.page(connection, int(cursor) if cursor else None, limit + 1)
+    return IncidentPage(
+        incidents=_describe(service, found[:limit]),
+        next_cursor=str(found[-2].id) if len(found) > limit else None,
+    )
+
+
+@router.get("/{incident_id}", responses=documented(NotFound))
+def get_incident(service: Running, incident_id: IncidentId) -> Incident:
+    """One incident."""
+    with service.database.read() as connection:
+        filed = incidents.find(connection, incident_id)
+    if filed is None:
+        raise NotFound(f"there is no incident {incident_id}")
+    return _describe(service, [filed])[0]
+
+
+@router.post(
+    "/{incident_id}/verdict", dependencies=[Depends(require_admin)], responses=documented(NotFound)
+)
+async def give_verdict(
+    service: Running,
+    incident_id: IncidentId,
+    ruling: Annotated[Ruling, Body(examples=[{"verdict": "fraud"}])],
+) -> Incident:
+    """Store a verdict, and refit so that it is in effect on return. Needs the admin key."""
+
+    def store() -> int:
+        with service.database.write() as connection:
+            # First, as the trainer takes it, so that the two never wait for each other.
+            request = counts.advance(connection, "refits")
+            if not incidents.set_verdict(connection, incident_id, ruling.verdict):
+                raise NotFound(f"there is no incident {incident_id}")
+        return request
+
+    request = await asyncio.to_thread(store)
+    with suppress(TimedOut):
+        await service.progress.until_model(lambda new: new.refits >= request, LEARNING_SECONDS)
+    return await asyncio.to_thread(get_incident, service, incident_id)
+
+
+def _describe(service: Service, found: list[Filed]) -> list[Incident]:
+    service.mirror.sync_catalogue()
+    with service.database.read() as connection:
+        accounts = incidents.account_ids(connection, found, MAX_ACCOUNTS_SHOWN)
+    return [
+        Incident(
+            id=incident_id,
+            kind=incident.kind,
+            verdict=incident.verdict,
+            item_ids=[service.mirror.catalogue.ids[key] for key in incident.items],
+            user_ids=user_ids,
+            accounts=len(incident.users),
+            ratings=len(incident.members),
+            started=_instant(incident.started),
+            ended=_instant(incident.ended),
+            found_at=datetime.fromtimestamp(found_at, UTC),
+            evidence=incident.evidence,
+            chart=incident.chart,
+        )
+        for (incident_id, found_at, incident), user_ids in zip(found, accounts, strict=True)
+    ]
+
+
+def _instant(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,0 +1,106 @@
+"""The catalogue."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated, Any, Self
+
+from fastapi import APIRouter, Body
+from pydantic import BaseModel
+
+from truetaste.errors import NotFound, TimedOut, TooLarge
+from truetaste.store import counts, items
+from truetaste_app.http.errors import documented
+from truetaste_app.http.gate import Express
+from truetaste_app.http.parsing import KeyCursor, Limit, PathId, Running
+from truetaste_app.inputs import ITEMS, ItemUpdate
+from truetaste_app.routes.feedback import Deleted
+from truetaste_app.service.service import BRIEF_WAIT, Service
+
+router = APIRouter(prefix="/v1/items", tags=["items"])
+
+ITEM_EXAMPLE = {"item_id": "7", "title": "Sencha, 100 g", "tags": ["tea", "green"]}
+
+
+class Accepted(BaseModel):
+    accepted: int
+
+
+class StoredItem(BaseModel):
+    item_id: str
+    title: str | None
+    tags: list[str]
+    vector: list[float] | None
+    hidden: bool
+
+    @classmethod
+    def of(cls, item: items.Item) -> Self:
+        title, tags, vector = item.facts
+        # Through text, so that a stored 0.1 does not come back as 0.10000000149.
+        numbers = None if vector is None else vector.astype(str).astype(float).tolist()
+        return cls(
+            item_id=item.id, title=title, tags=list(tags), vector=numbers, hidden=item.hidden
+        )
+
+
+class ItemPage(BaseModel):
+    items: list[StoredItem]
+    next_cursor: str | None
+
+
+@router.post("", response_model=Accepted, responses=documented(TooLarge))
+async def add_items(
+    service: Running,
+    rows: Annotated[list[ItemUpdate] | ItemUpdate, Body(examples=[[ITEM_EXAMPLE]])],
+) -> dict[str, int]:
+    """Create one item or up to 10,000, or change the fields given. They can be served at once."""
+    if rows:
+        length = await asyncio.to_thread(_save, service, rows)
+        if length != service.mirror.snapshot.edition.basis.vector_length:
+            # The first vectors change what a taste is made of, which takes a refit.
+            with suppress(TimedOut):
+                await service.progress.until_model(
+                    lambda new: new.vector_length == length, BRIEF_WAIT
+                )
+    return {"accepted": len(rows)}
+
+
+@router.get("")
+def list_items(service: Running, limit: Limit = 100, cursor: KeyCursor = None) -> ItemPage:
+    """Every item, hidden ones included, in order of creation."""
+    with service.database.read() as connection:
+        found = items.page(connection, int(cursor or -1), limit + 1)
+    return ItemPage(
+        items=[StoredItem.of(item) for item in found[:limit]],
+        next_cursor=str(found[-2].key) if len(found) > limit else None,
+    )
+
+
+@router.get("/{item_id:id}", responses=documented(NotFound))
+def get_item(service: Running, item_id: PathId) -> StoredItem:
+    """One item."""
+    with service.database.read() as connection:
+        if item := items.find(connection, item_id):
+            return StoredItem.of(item)
+    raise NotFound(f"there is no item {item_id!r}")
+
+
+@router.delete("/{item_id:id}")
+def delete_item(service: Running, item_id: PathId) -> Deleted:
+    """Remove an item until it is posted again. Its ratings stay, and do not bring it back."""
+    with service.database.write() as connection:
+        deleted = items.delete(connection, item_id)
+    service.catalogue_changed()
+    return Deleted(deleted=deleted)
+
+
+EXPRESS: dict[str, Express] = {
+    "POST /v1/items": lambda service, _, body: add_items(service, ITEMS.from_json(body))
+}
+
+
+def _save(service: Service, rows: Any) -> int:
+    with service.database.write() as connection:
+        items.save(connection, rows)
+        length = counts.counter(connection, "vector_length")
+    service.catalogue_changed()
+    return length

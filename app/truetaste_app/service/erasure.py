@@ -1,0 +1,42 @@
+"""Erasing a user from SQL, the live store, the queue and the logs."""
+
+import asyncio
+from contextlib import suppress
+
+from truetaste.errors import TimedOut, Unavailable
+from truetaste.store import erasure, outbox, served_lists, users
+from truetaste.store.outbox import Message
+from truetaste_app.service.journal import FLUSH_SECONDS
+from truetaste_app.service.service import BRIEF_WAIT, Service
+
+
+async def erase_user(service: Service, user_id: str) -> bool:
+    """Queued rows name the user only by a key that is now void, so they teach nothing."""
+    message = await asyncio.to_thread(_erase_record, service, user_id)
+    # Other processes may still hold lists of this user that they have yet to write.
+    await asyncio.sleep(2 * FLUSH_SECONDS)
+    await asyncio.to_thread(_erase_lists, service, user_id)
+    if message:
+        with suppress(TimedOut):
+            await service.progress.until_learnt([message.ticket], BRIEF_WAIT)
+    return message is not None
+
+
+def _erase_record(service: Service, user_id: str) -> Message | None:
+    with service.database.write() as connection:
+        key = erasure.erase(connection, user_id)
+        if key is None:
+            return None
+        (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
+        message = Message.of(home, reload=[key, user_id])
+        outbox.add(connection, [message], [1])
+    with suppress(Unavailable):
+        service.live.withdraw(user_id)
+        service.live.send([message])
+    return message
+
+
+def _erase_lists(service: Service, user_id: str) -> None:
+    service.journal.flush()
+    with service.database.write() as connection:
+        served_lists.erase(connection, user_id)

@@ -1,0 +1,189 @@
+"""Making and logging lists, many requests at a time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from truetaste.errors import InvalidInput, NotFound, Problem, Unavailable
+from truetaste.feedback import RATING
+from truetaste.model.explanation import explain
+from truetaste.model.model import Model
+from truetaste.model.ranking import Page, Query, rank, similar
+from truetaste.store import histories, users
+from truetaste.store.database import Database
+from truetaste.store.served_lists import Detail, Logged
+from truetaste.store.tickets import new_ticket
+from truetaste_app.service.batcher import Batcher
+from truetaste_app.service.holdout import arm_of
+from truetaste_app.service.journal import Journal
+from truetaste_app.service.profiles import Found, Profiles
+from truetaste_workers.mirror import Catalogue
+
+BATCH_SIZE = 64
+MAX_PAGING_DEPTH = 10_000
+
+
+class Ask(NamedTuple):
+    user_id: str
+    n: int
+    objective: Literal["blend", "rating"] = "blend"
+    explore: bool = True
+    explain: bool = False
+    tags: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    shown: Sequence[int] = ()
+    """The items of earlier pages."""
+    candidates: Sequence[str] | None = None
+
+
+def read_cursor(cursor: str) -> list[int]:
+    """A cursor spells out the items shown so far, so paging survives any change in between."""
+    gaps = cursor.split("-")
+    if len(gaps) > MAX_PAGING_DEPTH or not all(gap.isdecimal() and len(gap) < 10 for gap in gaps):
+        raise InvalidInput([Problem("is not a next_cursor from this route", "cursor")])
+    return list(accumulate(map(int, gaps)))
+
+
+def write_cursor(shown: Sequence[int]) -> str:
+    return "-".join([str(key - before) for before, key in pairwise([0, *sorted(shown)])])
+
+
+class Recommender:
+    def __init__(
+        self,
+        database: Database,
+        catalogue: Catalogue,
+        profiles: Profiles,
+        journal: Journal,
+        holdout_share: float,
+    ) -> None:
+        self._database, self._catalogue = database, catalogue
+        self._profiles, self._journal, self._holdout_share = profiles, journal, holdout_share
+        self.submit = Batcher(self.serve, BATCH_SIZE).submit
+
+    def serve(self, asks: list[Ask]) -> list[dict[str, Any]]:
+        found = self._profiles.fetch([ask.user_id for ask in asks])
+        if self._holdout_share:
+            self._hold_out(asks, found)
+        by_model = defaultdict(list)
+        for position, each in enumerate(found):
+            by_model[id(each.snapshot)].append(position)
+        answers: dict[int, dict[str, Any]] = {}
+        for positions in by_model.values():
+            made = self._answer([asks[n] for n in positions], [found[n] for n in positions])
+            answers.update(zip(positions, made, strict=True))
+        return [answers[position] for position in range(len(asks))]
+
+    def similar(self, item_id: str, n: int) -> list[dict[str, Any]]:
+        _, model, available = self._profiles.current_snapshot()
+        key = self._catalogue.keys.get(item_id, model.n_items)
+        if key >= model.n_items or key in self._catalogue.deleted:
+            raise NotFound(f"there is no item {item_id!r}")
+        return self.describe(similar(model, key, n, available))
+
+    def describe(self, page: Page) -> list[dict[str, Any]]:
+        ids, facts = self._catalogue.ids, self._catalogue.facts
+        return [
+            {
+                "item_id": ids[key],
+                "title": facts[key].title,
+                "score": score,
+                "predicted_rating": predicted,
+                "explored": explored,
+            }
+            for key, score, predicted, explored in zip(
+                page.items, page.scores, page.predicted, page.explored, strict=True
+            )
+        ]
+
+    def explain(
+        self, model: Model, user_id: str, keys: list[int], objective: str
+    ) -> list[list[dict[str, Any]]]:
+        """For each item, the user's own feedback that does most to put it in their list."""
+        with self._database.read() as connection:
+            known = users.by_id(connection, [user_id])
+            history = histories.of_users(connection, [user.key for user in known])
+        history = history[history["item"] < model.n_items]
+        if not len(history) or not keys:
+            return [[] for _ in keys]
+        return [
+            [
+                {
+                    "item_id": self._catalogue.ids[history["item"][row]],
+                    "title": self._catalogue.facts[history["item"][row]].title,
+                    "rating": history["value"][row].item()
+                    if history["kind"][row] == RATING
+                    else None,
+                    "contribution": float(contribution),
+                }
+                for row, contribution in causes
+            ]
+            for causes in explain(model, history, keys, objective=objective)
+        ]
+
+    def _hold_out(self, asks: list[Ask], found: list[Found]) -> None:
+        """Put the undefended model's profiles in place for the users who are held out."""
+        share, snapshot = self._holdout_share, found[0].snapshot
+        positions = [n for n, ask in enumerate(asks) if arm_of(ask.user_id, share).held_out]
+        shadow = snapshot._replace(model=snapshot.model.undefended)
+        solved = self._profiles.solve(shadow, [asks[n].user_id for n in positions])
+        for position, undefended in zip(positions, solved, strict=True):
+            found[position] = undefended
+
+    def _answer(self, asks: list[Ask], found: list[Found]) -> list[dict[str, Any]]:
+        """For users whose profiles are all of one model."""
+        _, model, available = found[0].snapshot
+        queries = [self._query(ask, model.n_items) for ask in asks]
+        pages = rank(model, [each.profile for each in found], queries, available)
+        answers, lists = [], []
+        for ask, query, page, (_, revision, _) in zip(asks, queries, pages, found, strict=True):
+            items, cursor, candidates = self.describe(page), None, None
+            if ask.explain:
+                with suppress(Unavailable):
+                    causes = self.explain(model, ask.user_id, page.items, ask.objective)
+                    for item, because in zip(items, causes, strict=True):
+                        item["because"] = because
+            if query.candidates is not None:
+                candidates = query.candidates.tolist()
+                items += self._unknown_candidates(ask, page, model.n_items)
+            elif len(items) == ask.n and len(ask.shown) + ask.n <= MAX_PAGING_DEPTH:
+                cursor = write_cursor([*ask.shown, *page.items])
+            excluded = () if query.exclude is None else query.exclude.tolist()
+            asked = (ask.n, ask.objective, candidates, ask.tags, excluded)
+            detail = Detail(revision, *asked, page.items, page.greedy, not model.defended)
+            lists.append(Logged(new_ticket(), ask.user_id, detail))
+            answers.append(
+                {
+                    "recommendation_id": lists[-1].id,
+                    "source": "personal" if page.personal else "popular",
+                    "items": items,
+                    "next_cursor": cursor,
+                }
+            )
+        self._journal.log_lists(lists)
+        return answers
+
+    def _query(self, ask: Ask, n_items: int) -> Query:
+        if ask.candidates is not None:
+            candidates = self._keys(ask.candidates, (), n_items)
+            return Query(ask.n, ask.objective, ask.explore, candidates)
+        allowed = self._catalogue.with_tags(ask.tags, n_items)
+        exclude = self._keys(ask.exclude, ask.shown, n_items) if ask.exclude or ask.shown else None
+        return Query(ask.n, ask.objective, ask.explore, None, allowed, exclude)
+
+    def _keys(self, ids: Sequence[str], more: Sequence[int], n_items: int) -> np.ndarray:
+        keys = [*(self._catalogue.keys.get(item_id, n_items) for item_id in ids), *more]
+        return np.array([key for key in keys if key < n_items], np.int32)
+
+    def _unknown_candidates(self, ask: Ask, page: Page, n_items: int) -> list[dict[str, Any]]:
+        keys = self._catalogue.keys
+        unknown = [each for each in ask.candidates or () if keys.get(each, n_items) >= n_items]
+        last = {"score": min(page.scores, default=0.0), "predicted_rating": None, "explored": False}
+        return [
+            {"item_id": item_id, "title": None, **last}
+            for item_id in unknown[: ask.n - len(page.items)]
+        ]

@@ -1,0 +1,88 @@
+"""The judge: estimates the regret of logged lists, again and again as hindsight grows."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from truetaste.model.ranking import Query
+from truetaste.model.regret import ServedList, judge
+from truetaste.store import histories, rollups, served_lists, users
+from truetaste.store.database import Database
+from truetaste.store.served_lists import Detail, Logged, Outcome
+from truetaste.store.tickets import time_of
+from truetaste_workers.mirror import Catalogue, Mirror
+
+METRICS = ("regret", "undefended_regret", "exploration_cost")
+FIRST_JUDGED_AFTER = 1.0
+AGE_GROWTH = 3
+LISTS_PER_STEP = 100
+REST_PER_WORK = 3
+"""Judging takes at most a quarter of the time, since serving may share the process."""
+NO_USER = 0
+"""Keys start at 1, so this one has no history."""
+
+
+def judge_lists(
+    database: Database, mirror: Mirror, lists: Sequence[Logged], earlier: Mapping[str, Outcome]
+) -> list[Outcome]:
+    """Judge lists by what is known now. An earlier outcome stands if nothing is new since."""
+    mirror.sync_catalogue()
+    edition, model, available = mirror.snapshot
+    with database.read() as connection:
+        known = {user.id: user for user in users.by_id(connection, {e.user_id for e in lists})}
+        outcomes, cases = {}, {}
+        for list_id, user_id, detail in lists:
+            key, _, revision, _ = known.get(user_id, (NO_USER, "", 0, 0.0))
+            before, judged_with = earlier.get(list_id, Outcome()), [edition.version, revision]
+            outcomes[list_id] = before._replace(judged_with=judged_with)
+            if before.judged_with != judged_with and detail.items:
+                query = _query(detail, mirror.catalogue, model.n_items)
+                cases[list_id] = ServedList(
+                    key, detail.revision, query, detail.items, detail.greedy, before.shadow
+                )
+        rows = histories.for_looking_back(connection, {case.user for case in cases.values()})
+    if cases:
+        judgements = judge(model, rows, list(cases.values()), available)
+        for list_id, judgement in zip(cases, judgements, strict=True):
+            figures = {metric: float(getattr(judgement, metric)) for metric in METRICS}
+            outcomes[list_id] = Outcome(
+                **figures, shadow=judgement.shadow, judged_with=outcomes[list_id].judged_with
+            )
+    return list(outcomes.values())
+
+
+def judge_due_lists(database: Database, mirror: Mirror) -> float:
+    """Judge a batch and correct the roll-ups; returns the seconds to rest."""
+    now = time.time()
+    with database.read() as connection:
+        due = served_lists.due(connection, now, LISTS_PER_STEP)
+    if not due:
+        return 0.25
+    present = [each for each in due if each.logged]
+    lists = [each.logged for each in due if each.logged]
+    outcomes = judge_lists(database, mirror, lists, {each.id: each.outcome for each in due})
+    corrections: dict[tuple[int | None, str], float] = defaultdict(float)
+    schedule = []
+    for (list_id, weight, before, _), outcome in zip(present, outcomes, strict=True):
+        served_at = time_of(list_id)
+        for metric in METRICS:
+            change = getattr(outcome, metric) - getattr(before, metric)
+            corrections[int(served_at), metric] += weight * change
+        schedule.append((list_id, weight, served_at + AGE_GROWTH * (now - served_at), outcome))
+    with database.write(durable=False) as connection:
+        served_lists.schedule(connection, schedule)
+        served_lists.retire(connection, [each.id for each in due if not each.logged])
+        rollups.add(connection, corrections)
+    return REST_PER_WORK * (time.time() - now)
+
+
+def _query(detail: Detail, catalogue: Catalogue, n_items: int) -> Query:
+    return Query(
+        detail.n,
+        detail.objective,
+        candidates=None if detail.candidates is None else np.array(detail.candidates, np.int32),
+        allowed=catalogue.with_tags(detail.tags, n_items),
+        exclude=np.array(detail.exclude, np.int32),
+    )

@@ -1,0 +1,105 @@
+"""The trainer: refits the items and scans for fraud, when asked and as the data grows."""
+
+import logging
+import time
+from contextlib import suppress
+
+from truetaste.errors import Unavailable
+from truetaste.model.config import ModelConfig
+from truetaste.model.training import train
+from truetaste.settings import Settings
+from truetaste.store import event_types, histories, incidents, models
+from truetaste.store.database import Database
+from truetaste.store.live import Live
+from truetaste.store.models import Basis, Edition
+from truetaste_workers.mirror import Mirror
+
+log = logging.getLogger(__name__)
+
+GROWTH = 0.05
+MIN_GROWTH = 16
+REST_AFTER_GROWTH, REST_OTHERWISE = 10, 30
+"""In units of the last refit's duration, which bounds the share of time spent refitting."""
+IMPORT_PAUSE = 0.5
+"""An import that stores nothing for so many seconds is taken to be over."""
+
+
+class Trainer:
+    def __init__(self, settings: Settings, database: Database, live: Live, mirror: Mirror) -> None:
+        self._settings, self._database, self._live, self._mirror = settings, database, live, mirror
+        self._imported, self._imported_at = 0, 0.0
+
+    def ensure_model(self) -> None:
+        """Train the first model of a database."""
+        with self._database.read() as connection:
+            exists = models.version(connection)
+        if not exists:
+            self._refit(None, self._basis())
+        self._mirror.sync()
+
+    def step(self) -> None:
+        last, now = self._mirror.sync().edition, self._basis()
+        if _is_owed(last, now) or (self._is_worthwhile(last, now) and self._last_is_served(last)):
+            self._refit(last, now)
+            self._mirror.sync()
+
+    def _basis(self) -> Basis:
+        chosen = self._settings.model_dump(
+            mode="json", include={"rating_scale", "method", "event_weights"}
+        )
+        with self._database.read() as connection:
+            return models.basis_now(connection, chosen)
+
+    def _is_worthwhile(self, last: Edition, now: Basis) -> bool:
+        rested = time.time() - last.trained_at
+        changes = now.changes - last.basis.changes
+        if now.imported != last.basis.imported:
+            # Only a refit learns imported rows, so this holds even with automatic refits off.
+            rest = 1 if self._import_is_over(now) else REST_OTHERWISE
+            return rested >= rest * max(last.seconds, IMPORT_PAUSE)
+        if not self._settings.auto_refit:
+            return False
+        if changes >= max(MIN_GROWTH, GROWTH * last.basis.rows):
+            return rested >= max(1.0, REST_AFTER_GROWTH * last.seconds)
+        patience = max(self._settings.refit_seconds, REST_OTHERWISE * last.seconds)
+        return rested >= patience and (changes > 0 or now.catalogue != last.basis.catalogue)
+
+    def _import_is_over(self, now: Basis) -> bool:
+        if now.imported != self._imported:
+            self._imported, self._imported_at = now.imported, time.monotonic()
+        return time.monotonic() - self._imported_at >= IMPORT_PAUSE
+
+    def _last_is_served(self, last: Edition) -> bool:
+        """Refitting faster than users are solved again would leave them for ever unsolved."""
+        with suppress(Unavailable):
+            return set(self._live.solved()) == {last.stamp}
+        return False
+
+    def _refit(self, last: Edition | None, basis: Basis) -> None:
+        started = time.perf_counter()
+        settings = self._settings
+        if not last or last.basis.settings["event_weights"] != settings.event_weights:
+            with self._database.write() as connection:
+                event_types.reweigh(connection, settings.event_weights)
+        with self._database.read() as connection:
+            known = incidents.known(connection)
+            feedback = histories.everything(connection)
+        self._mirror.sync_catalogue()  # after the feedback, so that it has every item named there
+        config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
+        model, found = train(feedback, list(self._mirror.catalogue.facts), config, known)
+        data, seconds = model.to_bytes(), time.perf_counter() - started
+        # One transaction: dying here leaves the old model and its incidents whole.
+        with self._database.write() as connection:
+            if models.replace(connection, last.version if last else 0, data, basis, seconds):
+                incidents.replace(connection, found)
+                log.info("refitted on %d rows in %.2f s", len(feedback), seconds)
+
+
+def _is_owed(last: Edition, now: Basis) -> bool:
+    """It was asked for, or the model no longer fits the settings or the item vectors."""
+    was = last.basis
+    return (now.refits, now.vector_length, now.settings) != (
+        was.refits,
+        was.vector_length,
+        was.settings,
+    )

@@ -1,0 +1,76 @@
+"""A worker: the learner, and the trainer and the judge whenever it holds their leases."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from threadpoolctl import threadpool_limits
+
+from truetaste.settings import Settings
+from truetaste.store import counts, expiry, histories, rollups
+from truetaste.store.database import Database
+from truetaste.store.folding import Folder
+from truetaste.store.live import LEASE_SECONDS, Live
+from truetaste_workers.judge import judge_due_lists
+from truetaste_workers.learner import LearnerWorker
+from truetaste_workers.leases import JUDGE, TRAINER, Leases
+from truetaste_workers.loops import Loops
+from truetaste_workers.mirror import Mirror
+from truetaste_workers.trainer import Trainer
+
+POLL_SECONDS = 0.1
+
+
+@contextmanager
+def following(settings: Settings, database: Database, live: Live) -> Iterator[Mirror]:
+    """A mirror that holds a model, and keeps itself up to date."""
+    mirror, loops = Mirror(database), Loops()
+
+    def follow() -> None:
+        mirror.sync()
+
+    # The products are small, and BLAS threads that spin for a busy core slow a refit tenfold.
+    with threadpool_limits(1):
+        Trainer(settings, database, live, mirror).ensure_model()
+        loops.start("mirror", follow, POLL_SECONDS)
+        try:
+            yield mirror
+        finally:
+            loops.stop()
+
+
+@contextmanager
+def working(settings: Settings, database: Database, live: Live, mirror: Mirror) -> Iterator[None]:
+    leases, loops = Leases(live), Loops()
+
+    def if_holding(name: str, step: Callable[[], float | None]) -> Callable[[], float | None]:
+        return lambda: step() if name in leases.held else POLL_SECONDS
+
+    learner = LearnerWorker(database, live, mirror, leases, settings.idle_seconds)
+    trainer = Trainer(settings, database, live, mirror)
+    expire = partial(expiry.expire, database, settings.log_days, settings.log_lists)
+    loops.start("leases", leases.balance, LEASE_SECONDS / 10)
+    loops.start("learner", learner.step)
+    loops.start("trainer", if_holding(TRAINER, trainer.step), POLL_SECONDS)
+    loops.start("judge", if_holding(JUDGE, partial(judge_due_lists, database, mirror)))
+    loops.start("census", if_holding(JUDGE, partial(_sample_distrust, database)))
+    loops.start("fold", if_holding(JUDGE, Folder(database).step_if_due))
+    loops.start("expiry", if_holding(JUDGE, expire), 30.0)
+    try:
+        yield
+    finally:
+        loops.stop()
+        leases.resign()
+
+
+def _sample_distrust(database: Database) -> float:
+    """Add a reading of the distrusted share to the roll-ups; returns the seconds to rest."""
+    started = time.time()
+    with database.read() as connection:
+        distrusted, totals = histories.count_distrusted(connection), counts.totals(connection)
+    counting = time.time() - started
+    reading = {"census": 1, "census_distrusted": distrusted, "census_ratings": totals.ratings}
+    with database.write(durable=False) as connection:
+        rollups.add(connection, {(int(started), name): value for name, value in reading.items()})
+    return max(2.0, 100 * counting)
