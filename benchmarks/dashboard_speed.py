@@ -16,10 +16,11 @@ import numpy as np
 import typer
 
 from truetaste.simulation.shop import CUSTOMERS, Shop
-from truetaste.store import counts, rollups, served_lists
-from truetaste.store.rollups import DAY, KEPT_FOR
-from truetaste.store.served_lists import Detail, Logged
-from truetaste.store.tickets import first_ticket_at
+from truetaste.store.sql import counts
+from truetaste.store.sql.time_ids import first_id_at
+from truetaste.store.telemetry import rollups, served_lists
+from truetaste.store.telemetry.rollups import DAY, KEPT_FOR
+from truetaste.store.telemetry.served_lists import Detail, Logged
 from truetaste_app.dashboard import directory, incidents, items, overview, users
 from truetaste_app.demo import wire
 from truetaste_app.demo.stage import import_history, isolated_settings
@@ -108,10 +109,12 @@ def log_lists(service: Service, count: int, rng: np.random.Generator) -> None:
     times = np.sort(time.time() - AGE * rng.random(count))
     for part in np.array_split(times, -(-count // ROWS_PER_WRITE)):
         visitors = rng.integers(CUSTOMERS, size=len(part)).tolist()
-        shown = rng.integers(service.mirror.snapshot.model.n_items, size=(len(part), 10)).tolist()
+        shown = rng.integers(
+            service.model_cache.snapshot.model.n_items, size=(len(part), 10)
+        ).tolist()
         lists = [
             Logged(
-                first_ticket_at(served_at),
+                first_id_at(served_at),
                 wire.user_id(user),
                 Detail(0, len(keys), "blend", None, (), (), keys, keys, False),
             )

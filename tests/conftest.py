@@ -66,8 +66,8 @@ def running_worker(settings):
     with (
         open_database(settings) as database,
         open_live(settings, database) as live,
-        following(settings, database, live) as mirror,
-        working(settings, database, live, mirror),
+        following(settings, database, live) as model_cache,
+        working(settings, database, live, model_cache),
     ):
         yield
 

@@ -8,7 +8,7 @@ from alembic.util import CommandError
 from sqlalchemy import Connection
 
 from truetaste.errors import TrueTasteError
-from truetaste.store.database import Database
+from truetaste.store.sql.database import Database
 
 MIGRATION_LOCK = 0x7472_7565_0002
 

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from truetaste.store.tables import metadata
+from truetaste.store.sql.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -11,11 +11,11 @@ import httpx
 from tests.servers import eventually
 from tests.service.calls import NOON, rating, status, stored, user
 from truetaste.model.profile import read_profile
-from truetaste.store import users
-from truetaste.store.database import Database
-from truetaste.store.live_redis import RedisLive
-from truetaste_workers.mirror import Mirror
-from truetaste_workers.tastes import ENVELOPE
+from truetaste.serving.model_cache import ModelCache
+from truetaste.serving.tastes import ENVELOPE
+from truetaste.store.feedback import users
+from truetaste.store.live.redis import RedisLive
+from truetaste.store.sql.database import Database
 
 USERS, ITEMS = 60, 400
 
@@ -93,12 +93,12 @@ def audit_redis(database_url, redis_url, ratings):
     """Redis itself holds every user's model, whole and current: the API could mask a gap."""
     rated = items_by_user(ratings)
     with closing(Database(database_url)) as database, closing(RedisLive(redis_url)) as live:
-        mirror = Mirror(database)
-        edition, model, _ = mirror.sync()
+        model_cache = ModelCache(database)
+        edition, model, _ = model_cache.sync()
         with database.read() as connection:
             revisions = {each.id: each.revision for each in users.by_id(connection, rated)}
         for name, sealed in zip(rated, live.profiles(list(rated))[0], strict=True):
             assert sealed and ENVELOPE.unpack_from(sealed) == (edition.stamp, revisions[name])
             profile = read_profile(model, sealed[ENVELOPE.size :])
             assert profile.ratings == len(rated[name])
-            assert {mirror.catalogue.ids[key] for key in profile.seen} == rated[name]
+            assert {model_cache.catalogue.ids[key] for key in profile.seen} == rated[name]

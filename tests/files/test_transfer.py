@@ -13,9 +13,11 @@ from tests.files.reading import read
 from tests.servers import eventually
 from tests.service.calls import ok, rate, rating, recommend, status, stored, user
 from truetaste.settings import Settings
-from truetaste.store import counts, items, listing
-from truetaste.store.recording import Recorder
-from truetaste.store.settling import UNTIMED_MICROSECONDS
+from truetaste.store import items
+from truetaste.store.feedback import listing
+from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.recording import Recorder
+from truetaste.store.sql import counts
 from truetaste_app.files.exporting import export_file
 from truetaste_app.files.importing import import_file
 from truetaste_app.files.options import FileError, Kind, Observer, ReadOptions

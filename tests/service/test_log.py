@@ -10,20 +10,19 @@ from sqlalchemy import select, text
 
 from truetaste.feedback import Reason
 from truetaste.settings import Settings
-from truetaste.store import (
-    counts,
+from truetaste.store.feedback import (
     erasure,
     folding,
     histories,
     listing,
     log,
     raters,
-    tables,
     users,
     writers_memory,
 )
-from truetaste.store.folding import Folder
-from truetaste.store.recording import Recorder
+from truetaste.store.feedback.folding import Folder
+from truetaste.store.feedback.recording import Recorder
+from truetaste.store.sql import counts, tables
 from truetaste_workers.stores import open_database
 
 WEIGHTS = {"click": 1.0}

@@ -5,7 +5,7 @@ import pytest
 
 from tests.conftest import running_api
 from tests.service.calls import NOON, ok, pages, path, rate, rating, refused, status, stored, user
-from truetaste.store.recording import Recorder
+from truetaste.store.feedback.recording import Recorder
 
 AWKWARD_IDS = ["a/b", "x:y", "{z}", "tea & cake", "茶", "007", "7", "A", "a", "a\n", " a", "%41"]
 AWKWARD_IDS += ["...", "'; --", "=1+1", "a/", "?#", "🍵" * 256]

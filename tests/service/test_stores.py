@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 import truetaste_migrations
 from truetaste.feedback import make_feedback
 from truetaste.settings import Settings
-from truetaste.store import counts, listing
-from truetaste.store.live import Lease, Publication
-from truetaste.store.outbox import Message
-from truetaste.store.recording import Recorder
-from truetaste.store.settling import UNTIMED_MICROSECONDS
-from truetaste.store.users import partitions_of
+from truetaste.store.feedback import listing
+from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.outbox import Message
+from truetaste.store.feedback.recording import Recorder
+from truetaste.store.feedback.users import partitions_of
+from truetaste.store.live.interface import Lease, Publication
+from truetaste.store.sql import counts
 from truetaste_workers.leases import TRAINER, Leases
 from truetaste_workers.stores import open_database, open_live
 

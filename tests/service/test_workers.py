@@ -23,9 +23,10 @@ from tests.service.calls import (
 )
 from truetaste.model.learner import Learner
 from truetaste.model.profile import read_profile
-from truetaste.store import expiry, folding, tables, tail
+from truetaste.serving.tastes import ENVELOPE
+from truetaste.store.feedback import folding, tail
+from truetaste.store.sql import expiry, tables
 from truetaste_workers.learner import LearnerWorker
-from truetaste_workers.tastes import ENVELOPE
 
 
 @pytest.fixture
@@ -66,7 +67,7 @@ def test_a_flood_is_learnt_whole_while_the_workers_fold_the_log(stores, monkeypa
         eventually(is_learnt_and_folded)
         assert status(api)["ratings"] == len(stored(api)) == 4_800
         sealed, _ = api.service.live.profiles([str(n) for n in range(300)])
-        model = api.service.mirror.snapshot.model
+        model = api.service.model_cache.snapshot.model
         assert {read_profile(model, each[ENVELOPE.size :]).ratings for each in sealed} == {16}
 
 

@@ -10,8 +10,8 @@ import orjson
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from truetaste.fraud import Incident
-from truetaste.store import users
-from truetaste.store.tables import incidents
+from truetaste.store.feedback import users
+from truetaste.store.sql.tables import incidents
 
 Verdict = Literal["fraud", "genuine"]
 

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, bindparam, func, select, update
 
 from truetaste.errors import InvalidInput, Problem
 from truetaste.feedback import ItemFacts
-from truetaste.store import counts
-from truetaste.store.bulk import ROWS_PER_STATEMENT, Bulk
-from truetaste.store.tables import items
+from truetaste.store.sql import counts
+from truetaste.store.sql.bulk import ROWS_PER_STATEMENT, Bulk
+from truetaste.store.sql.tables import items
 
 
 class ItemChange(TypedDict):

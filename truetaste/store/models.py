@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from truetaste.store import counts
-from truetaste.store.tables import models
+from truetaste.store.sql import counts
+from truetaste.store.sql.tables import models
 
 
 class Basis(NamedTuple):

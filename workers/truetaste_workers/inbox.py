@@ -5,11 +5,11 @@ import time
 from collections.abc import Collection, Sequence
 
 from truetaste.feedback import Feedback, unpack
-from truetaste.store import outbox
-from truetaste.store.database import Database
-from truetaste.store.live import Live
-from truetaste.store.outbox import Message
-from truetaste.store.tickets import first_ticket_at, new_ticket
+from truetaste.store.feedback import outbox
+from truetaste.store.feedback.outbox import Message
+from truetaste.store.live.interface import Live
+from truetaste.store.sql.database import Database
+from truetaste.store.sql.time_ids import first_id_at, new_time_id
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Inbox:
     def __init__(self, database: Database, live: Live) -> None:
         self._database, self._live = database, live
         self._taken_over_at = self._check_at = self._received_at = 0.0
-        self._queue_position = new_ticket()
+        self._queue_position = new_time_id()
         self.is_flooded = False
 
     def take_over(self, partition: int) -> None:
@@ -45,7 +45,7 @@ class Inbox:
             latest = self._live.receive(partitions, GATHERING_SECONDS)
             messages = messages + latest
         self._received_at, self.is_flooded = time.monotonic(), may_wait and _is_flood(latest)
-        self._queue_position = min(messages).ticket if messages else new_ticket()
+        self._queue_position = min(messages).ticket if messages else new_time_id()
         return messages
 
     def _lost(self, partitions: Collection[int]) -> list[Message]:
@@ -53,8 +53,8 @@ class Inbox:
         if now < self._check_at or not partitions:
             return []
         # What is merely behind in the queue is cheaper to learn from there.
-        passed = min(first_ticket_at(now - LOST_AFTER), self._queue_position)
-        before = max(passed, first_ticket_at(self._taken_over_at))
+        passed = min(first_id_at(now - LOST_AFTER), self._queue_position)
+        before = max(passed, first_id_at(self._taken_over_at))
         with self._database.read() as connection:
             lost = outbox.oldest(
                 connection, list(partitions), self._live.partitions, before, ROWS_PER_SWEEP

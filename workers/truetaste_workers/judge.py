@@ -8,11 +8,13 @@ import numpy as np
 
 from truetaste.model.ranking import Query
 from truetaste.model.regret import ServedList, judge
-from truetaste.store import histories, rollups, served_lists, users
-from truetaste.store.database import Database
-from truetaste.store.served_lists import Detail, Logged, Outcome
-from truetaste.store.tickets import time_of
-from truetaste_workers.mirror import Catalogue, Mirror
+from truetaste.serving.catalogue import Catalogue
+from truetaste.serving.model_cache import ModelCache
+from truetaste.store.feedback import histories, users
+from truetaste.store.sql.database import Database
+from truetaste.store.sql.time_ids import time_of
+from truetaste.store.telemetry import rollups, served_lists
+from truetaste.store.telemetry.served_lists import Detail, Logged, Outcome
 
 METRICS = ("regret", "undefended_regret", "exploration_cost")
 FIRST_JUDGED_AFTER = 1.0
@@ -25,11 +27,14 @@ NO_USER = 0
 
 
 def judge_lists(
-    database: Database, mirror: Mirror, lists: Sequence[Logged], earlier: Mapping[str, Outcome]
+    database: Database,
+    model_cache: ModelCache,
+    lists: Sequence[Logged],
+    earlier: Mapping[str, Outcome],
 ) -> list[Outcome]:
     """Judge lists by what is known now. An earlier outcome stands if nothing is new since."""
-    mirror.sync_catalogue()
-    edition, model, available = mirror.snapshot
+    model_cache.sync_catalogue()
+    edition, model, available = model_cache.snapshot
     with database.read() as connection:
         known = {user.id: user for user in users.by_id(connection, {e.user_id for e in lists})}
         outcomes, cases = {}, {}
@@ -38,7 +43,7 @@ def judge_lists(
             before, judged_with = earlier.get(list_id, Outcome()), [edition.version, revision]
             outcomes[list_id] = before._replace(judged_with=judged_with)
             if before.judged_with != judged_with and detail.items:
-                query = _query(detail, mirror.catalogue, model.n_items)
+                query = _query(detail, model_cache.catalogue, model.n_items)
                 cases[list_id] = ServedList(
                     key, detail.revision, query, detail.items, detail.greedy, before.shadow
                 )
@@ -53,7 +58,7 @@ def judge_lists(
     return list(outcomes.values())
 
 
-def judge_due_lists(database: Database, mirror: Mirror) -> float:
+def judge_due_lists(database: Database, model_cache: ModelCache) -> float:
     """Judge a batch and correct the roll-ups; returns the seconds to rest."""
     now = time.time()
     with database.read() as connection:
@@ -62,7 +67,7 @@ def judge_due_lists(database: Database, mirror: Mirror) -> float:
         return 0.25
     present = [each for each in due if each.logged]
     lists = [each.logged for each in due if each.logged]
-    outcomes = judge_lists(database, mirror, lists, {each.id: each.outcome for each in due})
+    outcomes = judge_lists(database, model_cache, lists, {each.id: each.outcome for each in due})
     corrections: dict[tuple[int | None, str], float] = defaultdict(float)
     schedule = []
     for (list_id, weight, before, _), outcome in zip(present, outcomes, strict=True):

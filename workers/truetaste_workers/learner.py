@@ -9,15 +9,15 @@ import numpy as np
 
 from truetaste.errors import Unavailable
 from truetaste.model.model import Model
-from truetaste.store import histories, outbox, users
-from truetaste.store.database import Database
-from truetaste.store.live import Lease, Live, Publication
-from truetaste.store.outbox import Message
-from truetaste.store.users import User
+from truetaste.serving.model_cache import ModelCache
+from truetaste.serving.tastes import Tastes
+from truetaste.store.feedback import histories, outbox, users
+from truetaste.store.feedback.outbox import Message
+from truetaste.store.feedback.users import User
+from truetaste.store.live.interface import Lease, Live, Publication
+from truetaste.store.sql.database import Database
 from truetaste_workers.inbox import FLOOD_ROWS, GATHERING_SECONDS, Inbox, contents
 from truetaste_workers.leases import Leases
-from truetaste_workers.mirror import Mirror
-from truetaste_workers.tastes import Tastes
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +42,24 @@ class Unpublished:
 
 class LearnerWorker:
     def __init__(
-        self, database: Database, live: Live, mirror: Mirror, leases: Leases, idle_seconds: int
+        self,
+        database: Database,
+        live: Live,
+        model_cache: ModelCache,
+        leases: Leases,
+        idle_seconds: int,
     ) -> None:
-        self._database, self._live, self._mirror, self._leases = database, live, mirror, leases
+        self._database, self._live, self._model_cache, self._leases = (
+            database,
+            live,
+            model_cache,
+            leases,
+        )
         self._idle_seconds = idle_seconds
         self._held: dict[int, Lease] = {}
         self._stamp: int | None = None
         self._inbox = Inbox(database, live)
-        self._tastes = Tastes(mirror.snapshot.model)
+        self._tastes = Tastes(model_cache.snapshot.model)
         self._unpublished: Unpublished | None = None
         self._unsolved: dict[int, int] = {}  # a partition, and the last user solved in it
 
@@ -74,7 +84,7 @@ class LearnerWorker:
 
     def _follow_leases_and_model(self) -> None:
         held = {name: lease for name, lease in self._leases.held.items() if isinstance(name, int)}
-        snapshot = self._mirror.snapshot
+        snapshot = self._model_cache.snapshot
         if held != self._held or snapshot.edition.stamp != self._stamp:
             gained = [partition for partition, _ in held.items() - self._held.items()]
             for partition in gained:
@@ -96,10 +106,10 @@ class LearnerWorker:
     def _learn(self, messages: Sequence[Message]) -> int:
         rows, reload = contents(messages)
         # The items that these rows name, and their facts, were committed before the rows.
-        self._mirror.sync_catalogue()
+        self._model_cache.sync_catalogue()
         self._follow_leases_and_model()
         tastes = self._tastes
-        if (snapshot := self._mirror.snapshot).edition.stamp == self._stamp:
+        if (snapshot := self._model_cache.snapshot).edition.stamp == self._stamp:
             tastes.learner.model = snapshot.model
         try:
             current, unknown = tastes.learn(rows)

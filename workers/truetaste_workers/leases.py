@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from truetaste.errors import Unavailable
-from truetaste.store.live import Lease, Live
-from truetaste.store.tickets import new_ticket
+from truetaste.store.live.interface import Lease, Live
+from truetaste.store.sql.time_ids import new_time_id
 
 TRAINER, JUDGE = "trainer", "judge"
 
@@ -14,7 +14,7 @@ class Leases:
 
     def __init__(self, live: Live) -> None:
         self._live = live
-        self._worker = new_ticket()
+        self._worker = new_time_id()
         self.held: dict[int | str, Lease] = {}
 
     def balance(self) -> None:
@@ -29,7 +29,7 @@ class Leases:
         for name in wanted:
             if name in self.held and self._live.renew(self.held[name]):
                 held[name] = self.held[name]
-            elif self._live.acquire(lease := Lease(name, new_ticket())):
+            elif self._live.acquire(lease := Lease(name, new_time_id())):
                 held[name] = lease
         self.held = held
 

@@ -7,10 +7,10 @@ from sqlalchemy import URL
 
 import truetaste_migrations
 from truetaste.settings import Settings
-from truetaste.store.database import Database
-from truetaste.store.live import Live
-from truetaste.store.live_memory import MemoryLive
-from truetaste.store.live_redis import RedisLive
+from truetaste.store.live.interface import Live
+from truetaste.store.live.memory import MemoryLive
+from truetaste.store.live.redis import RedisLive
+from truetaste.store.sql.database import Database
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from contextlib import suppress
 from truetaste.errors import Unavailable
 from truetaste.model.config import ModelConfig
 from truetaste.model.training import train
+from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
-from truetaste.store import event_types, histories, incidents, models
-from truetaste.store.database import Database
-from truetaste.store.live import Live
+from truetaste.store import incidents, models
+from truetaste.store.feedback import event_types, histories
+from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis, Edition
-from truetaste_workers.mirror import Mirror
+from truetaste.store.sql.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +26,15 @@ IMPORT_PAUSE = 0.5
 
 
 class Trainer:
-    def __init__(self, settings: Settings, database: Database, live: Live, mirror: Mirror) -> None:
-        self._settings, self._database, self._live, self._mirror = settings, database, live, mirror
+    def __init__(
+        self, settings: Settings, database: Database, live: Live, model_cache: ModelCache
+    ) -> None:
+        self._settings, self._database, self._live, self._model_cache = (
+            settings,
+            database,
+            live,
+            model_cache,
+        )
         self._imported, self._imported_at = 0, 0.0
 
     def ensure_model(self) -> None:
@@ -35,13 +43,13 @@ class Trainer:
             exists = models.version(connection)
         if not exists:
             self._refit(None, self._basis())
-        self._mirror.sync()
+        self._model_cache.sync()
 
     def step(self) -> None:
-        last, now = self._mirror.sync().edition, self._basis()
+        last, now = self._model_cache.sync().edition, self._basis()
         if _is_owed(last, now) or (self._is_worthwhile(last, now) and self._last_is_served(last)):
             self._refit(last, now)
-            self._mirror.sync()
+            self._model_cache.sync()
 
     def _basis(self) -> Basis:
         chosen = self._settings.model_dump(
@@ -84,9 +92,9 @@ class Trainer:
         with self._database.read() as connection:
             known = incidents.known(connection)
             feedback = histories.everything(connection)
-        self._mirror.sync_catalogue()  # after the feedback, so that it has every item named there
+        self._model_cache.sync_catalogue()  # after the feedback, so that it has every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
-        model, found = train(feedback, list(self._mirror.catalogue.facts), config, known)
+        model, found = train(feedback, list(self._model_cache.catalogue.facts), config, known)
         data, seconds = model.to_bytes(), time.perf_counter() - started
         # One transaction: dying here leaves the old model and its incidents whole.
         with self._database.write() as connection:

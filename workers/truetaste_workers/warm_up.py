@@ -10,7 +10,7 @@ from truetaste.model.model import Model
 from truetaste.model.ranking import Query, rank, similar
 from truetaste.model.regret import ServedList, judge
 from truetaste.model.training import train
-from truetaste_workers.tastes import Tastes
+from truetaste.serving.tastes import Tastes
 
 USERS, ITEMS, ROWS = 40, 30, 600
 

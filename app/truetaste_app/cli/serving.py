@@ -47,8 +47,8 @@ def worker() -> None:
     with open_database(settings) as database, open_live(settings, database) as live:
         warm_up()
         with (
-            following(settings, database, live) as mirror,
-            working(settings, database, live, mirror),
+            following(settings, database, live) as model_cache,
+            working(settings, database, live, model_cache),
         ):
             log.info("working")
             threading.Event().wait()
@@ -64,7 +64,7 @@ def migrate() -> None:
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy an SQLite database whole, while the service runs. For PostgreSQL, use pg_dump."""
-    from truetaste.store import counts
+    from truetaste.store.sql import counts
     from truetaste_workers.stores import open_database
 
     if file.exists():

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from truetaste.model.profile import read_profile
-from truetaste.store import inspection
+from truetaste.store.telemetry import inspection
 from truetaste_app.dashboard.previews import named
 from truetaste_app.service.service import Service
 
@@ -17,7 +17,7 @@ def search(service: Service, text: str) -> dict[str, Any]:
     """Users by the start of their id; items by any part of their id or title."""
     with service.database.read() as connection:
         user_ids = inspection.users_starting_with(connection, text, SHOWN)
-    catalogue, wanted = service.mirror.catalogue, text.casefold()
+    catalogue, wanted = service.model_cache.catalogue, text.casefold()
     exact = [catalogue.keys[text]] if text in catalogue.keys else []
     partial = (
         key
@@ -51,7 +51,7 @@ def recent_items(service: Service) -> dict[str, Any]:
     """The items that the latest lists held most often."""
     with service.database.read() as connection:
         lists = inspection.latest_lists(connection, LISTS_READ)
-    service.mirror.sync_catalogue()
+    service.model_cache.sync_catalogue()
     listed = Counter(item for logged in lists for item in logged.detail.items)
     return {
         "lists": len(lists),
@@ -60,4 +60,4 @@ def recent_items(service: Service) -> dict[str, Any]:
 
 
 def _listing(service: Service, key: int) -> dict[str, Any]:
-    return named(service, key) | {"tags": service.mirror.catalogue.facts[key].tags[:5]}
+    return named(service, key) | {"tags": service.model_cache.catalogue.facts[key].tags[:5]}

@@ -9,8 +9,9 @@ import numpy as np
 from truetaste.errors import NotFound
 from truetaste.model.model import Model
 from truetaste.model.ranking import Query, rank
-from truetaste.store import incidents, inspection
+from truetaste.store import incidents
 from truetaste.store.incidents import Filed
+from truetaste.store.telemetry import inspection
 from truetaste_app.dashboard.previews import named, preview
 from truetaste_app.service.service import Service
 
@@ -26,7 +27,7 @@ TOP, DEEPEST_PLACE = 10, 1_000
 
 def summarise(service: Service, found: Sequence[Filed], accounts: int = 1) -> list[dict[str, Any]]:
     """Each incident with its first targets, and with the ids of so many of its accounts."""
-    service.mirror.sync_catalogue()
+    service.model_cache.sync_catalogue()
     with service.database.read() as connection:
         shown = incidents.account_ids(connection, found, accounts)
     return [
@@ -65,14 +66,14 @@ def incident_report(service: Service, incident_id: int) -> dict[str, Any]:
     return summarise(service, [filed], ACCOUNTS_NAMED)[0] | {
         "evidence": filed.incident.evidence,
         "chart": filed.incident.chart,
-        "model_version": service.mirror.snapshot.edition.version,
+        "model_version": service.model_cache.snapshot.edition.version,
     }
 
 
 def incident_impact(service: Service, incident_id: int, objective: Objective) -> dict[str, Any]:
     """How each target fares under the served model and under the undefended one."""
     incident = _find(service, incident_id).incident
-    _, model, available = service.mirror.snapshot
+    _, model, available = service.model_cache.snapshot
     targets = [item for item in incident.items[:TARGETS_MEASURED] if item < model.n_items]
     with service.database.read() as connection:
         drawn = inspection.sample_users(connection, PANEL_USERS, PANEL_ROWS)

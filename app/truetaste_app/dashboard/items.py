@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Reason
-from truetaste.store import inspection
-from truetaste.store.inspection import ItemSample
+from truetaste.store.telemetry import inspection
+from truetaste.store.telemetry.inspection import ItemSample
 from truetaste_app.routes.items import get_item
 from truetaste_app.service.service import Service
 
@@ -18,8 +18,11 @@ SIMILAR_SHOWN = 8
 
 def item_report(service: Service, item_id: str) -> dict[str, Any]:
     item = get_item(service, item_id)
-    service.mirror.sync_catalogue()
-    key, scale = service.mirror.catalogue.keys[item_id], service.mirror.snapshot.model.scale
+    service.model_cache.sync_catalogue()
+    key, scale = (
+        service.model_cache.catalogue.keys[item_id],
+        service.model_cache.snapshot.model.scale,
+    )
     with service.database.read() as connection:
         sample = inspection.feedback_of_item(connection, key, MOST_ACCOUNTS, MOST_ROWS_READ)
     is_rating = sample.rows["kind"] == RATING

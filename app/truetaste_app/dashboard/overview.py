@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from truetaste.store import incidents, inspection, rollups
+from truetaste.store import incidents
+from truetaste.store.telemetry import inspection, rollups
 from truetaste_app.dashboard import experiment
 from truetaste_app.dashboard.incidents import summarise
 from truetaste_app.dashboard.timeline import columns
@@ -23,7 +24,7 @@ def overview(service: Service, since: float) -> dict[str, Any]:
         series = rollups.series(connection, METRICS, since)
         latest = incidents.page(connection, None, INCIDENTS_MARKED)
         unjudged = inspection.open_incidents(connection)
-    scale = service.mirror.snapshot.model.scale
+    scale = service.model_cache.snapshot.model.scale
     return {
         "status": read_status(service),
         "scale": [scale.low, scale.high],

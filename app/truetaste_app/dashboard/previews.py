@@ -22,7 +22,7 @@ def preview(
     query: Query,
 ) -> list[Page]:
     """The page that `model` would give each user now."""
-    snapshot = service.mirror.snapshot._replace(model=model, available=available)
+    snapshot = service.model_cache.snapshot._replace(model=model, available=available)
     profiles = [found.profile for found in service.profiles.solve(snapshot, list(user_ids))]
     batches = [profiles[at : at + BATCH_SIZE] for at in range(0, len(profiles), BATCH_SIZE)]
     return [
@@ -31,5 +31,5 @@ def preview(
 
 
 def named(service: Service, item: int) -> dict[str, Any]:
-    catalogue = service.mirror.catalogue
+    catalogue = service.model_cache.catalogue
     return {"item_id": catalogue.ids[item], "title": catalogue.facts[item].title}

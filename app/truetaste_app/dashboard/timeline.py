@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from truetaste.store.rollups import Series
+from truetaste.store.telemetry.rollups import Series
 
 
 def columns(series: Series, metrics: Iterable[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from truetaste.feedback import RATING, UNTIMED, Reason
 from truetaste.model.ranking import Query
-from truetaste.store import event_types, histories, users
+from truetaste.store.feedback import event_types, histories, users
 from truetaste_app.dashboard.incidents import Objective
 from truetaste_app.dashboard.previews import named, preview
 from truetaste_app.routes.feedback import EXPLANATIONS
@@ -21,8 +21,8 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
         keys = [found.key for found in users.by_id(connection, [user_id])]
         history = histories.of_users(connection, keys)
         event_names = {kind: name for name, kind in event_types.kinds(connection).items()}
-    service.mirror.sync_catalogue()
-    _, model, available = service.mirror.snapshot
+    service.model_cache.sync_catalogue()
+    _, model, available = service.model_cache.snapshot
     query = Query(LIST_LENGTH, objective, explore=False)
     (ours,) = preview(service, model, available, [user_id], query)
     (theirs,) = preview(service, model.undefended, available, [user_id], query)

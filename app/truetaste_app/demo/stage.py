@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 from truetaste.settings import Settings
 from truetaste.simulation.shop import Shop
 from truetaste.store import items
-from truetaste.store.recording import Recorder
+from truetaste.store.feedback.recording import Recorder
 from truetaste_app.api import create_app
 from truetaste_app.demo import wire
 from truetaste_app.demo.routes import demo_router

@@ -14,8 +14,8 @@ import numpy as np
 from truetaste.feedback import Feedback
 from truetaste.model.ranking import Query
 from truetaste.simulation.shop import Attack, Shop
-from truetaste.store import rollups
-from truetaste.store.database import Database
+from truetaste.store.sql.database import Database
+from truetaste.store.telemetry import rollups
 from truetaste_app.dashboard.previews import preview
 from truetaste_app.demo import wire
 from truetaste_app.service.holdout import arm_of
@@ -113,9 +113,9 @@ class Traffic:
         """Like the estimate, this leaves out the lists of a holdout."""
         service, share = self._service, self._service.settings.holdout_share
         users = [user for user in lists if not arm_of(wire.user_id(user), share).held_out]
-        _, model, available = service.mirror.snapshot
+        _, model, available = service.model_cache.snapshot
         shadows = preview(service, model.undefended, available, map(wire.user_id, users), LIST)
-        ids, now = service.mirror.catalogue.ids, int(time.time())
+        ids, now = service.model_cache.catalogue.ids, int(time.time())
         lost: dict[tuple[int | None, str], float] = defaultdict(float)
         for user, shadow in zip(users, shadows, strict=True):
             undefended = [wire.item_number(ids[key]) for key in shadow.items]

@@ -14,8 +14,10 @@ from typing import Any
 
 import orjson
 
-from truetaste.store import counts, items, listing
-from truetaste.store.database import Database
+from truetaste.store import items
+from truetaste.store.feedback import listing
+from truetaste.store.sql import counts
+from truetaste.store.sql.database import Database
 from truetaste_app.files import duck, spreadsheet
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer
 

@@ -14,10 +14,11 @@ from sqlalchemy import select
 
 from truetaste.errors import Unavailable
 from truetaste.settings import Settings
-from truetaste.store import items, tables
-from truetaste.store.database import Database
-from truetaste.store.recording import Recorder
-from truetaste.store.settling import UNTIMED_MICROSECONDS
+from truetaste.store import items
+from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.recording import Recorder
+from truetaste.store.sql import tables
+from truetaste.store.sql.database import Database
 from truetaste_app.files import duck
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer, ReadOptions
 from truetaste_app.files.reading import BATCH_ROWS, Reader

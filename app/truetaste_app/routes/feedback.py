@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from truetaste.errors import Overloaded, TimedOut, TooLarge
 from truetaste.feedback import Reason
-from truetaste.store import listing
+from truetaste.store.feedback import listing
 from truetaste_app.fields import MAX_PAGE, Id
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express

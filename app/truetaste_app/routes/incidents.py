@@ -9,8 +9,9 @@ from fastapi import APIRouter, Body, Depends, Path
 from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, TimedOut
-from truetaste.store import counts, incidents
+from truetaste.store import incidents
 from truetaste.store.incidents import Filed, Verdict
+from truetaste.store.sql import counts
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented
 from truetaste_app.http.parsing import KeyCursor, Limit, Running
@@ -93,7 +94,7 @@ async def give_verdict(
 
 
 def _describe(service: Service, found: list[Filed]) -> list[Incident]:
-    service.mirror.sync_catalogue()
+    service.model_cache.sync_catalogue()
     with service.database.read() as connection:
         accounts = incidents.account_ids(connection, found, MAX_ACCOUNTS_SHOWN)
     return [
@@ -101,7 +102,7 @@ def _describe(service: Service, found: list[Filed]) -> list[Incident]:
             id=incident_id,
             kind=incident.kind,
             verdict=incident.verdict,
-            item_ids=[service.mirror.catalogue.ids[key] for key in incident.items],
+            item_ids=[service.model_cache.catalogue.ids[key] for key in incident.items],
             user_ids=user_ids,
             accounts=len(incident.users),
             ratings=len(incident.members),

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Body
 from pydantic import BaseModel
 
 from truetaste.errors import NotFound, TimedOut, TooLarge
-from truetaste.store import counts, items
+from truetaste.store import items
+from truetaste.store.sql import counts
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express
 from truetaste_app.http.parsing import KeyCursor, Limit, PathId, Running
@@ -55,7 +56,7 @@ async def add_items(
     """Create one item or up to 10,000, or change the fields given. They can be served at once."""
     if rows:
         length = await asyncio.to_thread(_save, service, rows)
-        if length != service.mirror.snapshot.edition.basis.vector_length:
+        if length != service.model_cache.snapshot.edition.basis.vector_length:
             # The first vectors change what a taste is made of, which takes a refit.
             with suppress(TimedOut):
                 await service.progress.until_model(

@@ -12,7 +12,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from truetaste.store import histories, rollups
+from truetaste.store.feedback import histories
+from truetaste.store.telemetry import rollups
 from truetaste_app.http.parsing import Running
 from truetaste_app.service.journal import LATENCY_BOUNDS
 from truetaste_app.service.service import Service

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, Unavailable
 from truetaste.model.profile import read_profile
-from truetaste.store import users
+from truetaste.store.feedback import users
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented
 from truetaste_app.http.parsing import PathId, Running

@@ -4,8 +4,9 @@ import asyncio
 from contextlib import suppress
 
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.store import erasure, outbox, served_lists, users
-from truetaste.store.outbox import Message
+from truetaste.store.feedback import erasure, outbox, users
+from truetaste.store.feedback.outbox import Message
+from truetaste.store.telemetry import served_lists
 from truetaste_app.service.journal import FLUSH_SECONDS
 from truetaste_app.service.service import BRIEF_WAIT, Service
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from truetaste.errors import Overloaded, Unavailable
+from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
-from truetaste.store import outbox
-from truetaste.store.database import Database
-from truetaste.store.entries import Draft, Entry
-from truetaste.store.live import Live
-from truetaste.store.recording import Recorded, Recorder
+from truetaste.store.feedback import outbox
+from truetaste.store.feedback.entries import Draft, Entry
+from truetaste.store.feedback.recording import Recorded, Recorder
+from truetaste.store.live.interface import Live
+from truetaste.store.sql.database import Database
 from truetaste_app.service.batcher import Batcher
 from truetaste_app.service.journal import Journal
-from truetaste_workers.mirror import Mirror
 
 ROWS_PER_COMMIT = 25_000
 CLICK_WEIGHT = 1.0
@@ -39,12 +39,12 @@ class Ingest:
         settings: Settings,
         database: Database,
         live: Live,
-        mirror: Mirror,
+        model_cache: ModelCache,
         recorder: Recorder,
         journal: Journal,
     ) -> None:
         self._settings, self._database, self._live = settings, database, live
-        self._mirror, self._recorder, self._journal = mirror, recorder, journal
+        self._model_cache, self._recorder, self._journal = model_cache, recorder, journal
         self._batcher = Batcher(self._commit, ROWS_PER_COMMIT)
         self._pending = 0
 
@@ -77,7 +77,7 @@ class Ingest:
         ]
 
     def _count(self, recorded: Recorded) -> None:
-        journal, scale = self._journal, self._mirror.snapshot.model.scale
+        journal, scale = self._journal, self._model_cache.snapshot.model.scale
         journal.count("ratings", recorded.ratings)
         journal.count("events", recorded.events)
         for entry in recorded.answers:

@@ -8,10 +8,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from typing import TypeVar
 
-from truetaste.store import rollups, served_lists
-from truetaste.store.database import Database
-from truetaste.store.served_lists import Logged, Outcome
-from truetaste.store.tickets import time_of
+from truetaste.store.sql.database import Database
+from truetaste.store.sql.time_ids import time_of
+from truetaste.store.telemetry import rollups, served_lists
+from truetaste.store.telemetry.served_lists import Logged, Outcome
 from truetaste_app.service.holdout import arm_of
 from truetaste_workers.judge import FIRST_JUDGED_AFTER
 

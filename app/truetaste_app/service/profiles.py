@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from truetaste.errors import Unavailable
-from truetaste.store import users
-from truetaste.store.database import Database
-from truetaste.store.live import Live
-from truetaste.store.outbox import Message
-from truetaste_workers.mirror import Mirror, Snapshot
-from truetaste_workers.tastes import ENVELOPE, Tastes
+from truetaste.serving.model_cache import ModelCache, Snapshot
+from truetaste.serving.tastes import ENVELOPE, Tastes
+from truetaste.store.feedback import users
+from truetaste.store.feedback.outbox import Message
+from truetaste.store.live.interface import Live
+from truetaste.store.sql.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +26,21 @@ class Found(NamedTuple):
 
 class Profiles:
     def __init__(
-        self, database: Database, live: Live, mirror: Mirror, last_written: Callable[[str], int]
+        self,
+        database: Database,
+        live: Live,
+        model_cache: ModelCache,
+        last_written: Callable[[str], int],
     ) -> None:
         """A list reflects the revision that `last_written` gives, even if the learner is behind."""
-        self._database, self._live, self._mirror = database, live, mirror
+        self._database, self._live, self._model_cache = database, live, model_cache
         self._last_written = last_written
         self._notice: bytes | None = None
 
     def current_snapshot(self) -> Snapshot:
         """With every change to the catalogue that has been acknowledged, by any process."""
         self.fetch([])
-        return self._mirror.snapshot
+        return self._model_cache.snapshot
 
     def fetch(self, user_ids: Sequence[str]) -> list[Found]:
         """In an outage, users count as unknown."""
@@ -44,13 +48,15 @@ class Profiles:
             stored, notice = self._live.profiles(user_ids)
         except Unavailable:
             # Solving every request from SQL would bring the database down as well.
-            return [Found(self._mirror.snapshot)] * len(user_ids)
+            return [Found(self._model_cache.snapshot)] * len(user_ids)
         if notice != self._notice:
             with suppress(Unavailable):
-                self._mirror.sync_catalogue()
+                self._model_cache.sync_catalogue()
                 self._notice = notice
-        current = self._mirror.snapshot
-        servable = {held.edition.stamp: held for held in (self._mirror.previous, current) if held}
+        current = self._model_cache.snapshot
+        servable = {
+            held.edition.stamp: held for held in (self._model_cache.previous, current) if held
+        }
         found, absent, behind = [], set(), set()
         for user_id, sealed in zip(user_ids, stored, strict=True):
             stamp, revision = ENVELOPE.unpack_from(sealed) if sealed else (-1, 0)

@@ -6,20 +6,21 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.store import counts, outbox
-from truetaste.store.database import Database
-from truetaste.store.live import Live
+from truetaste.serving.model_cache import ModelCache
+from truetaste.store.feedback import outbox
+from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis
+from truetaste.store.sql import counts
+from truetaste.store.sql.database import Database
 from truetaste_app.service.batcher import Batcher
-from truetaste_workers.mirror import Mirror
 
 LEARNING_SECONDS = 30.0
 REFIT_SECONDS = 600.0
 
 
 class Progress:
-    def __init__(self, database: Database, live: Live, mirror: Mirror) -> None:
-        self._database, self._live, self._mirror = database, live, mirror
+    def __init__(self, database: Database, live: Live, model_cache: ModelCache) -> None:
+        self._database, self._live, self._model_cache = database, live, model_cache
         self._checks = Batcher(self._are_learnt, 1_000)
 
     async def until_learnt(self, tickets: list[str], seconds: float = LEARNING_SECONDS) -> None:
@@ -52,7 +53,7 @@ class Progress:
 
     async def until_model(self, is_new_enough: Callable[[Basis], bool], seconds: float) -> None:
         def is_served() -> bool:
-            edition = self._mirror.sync().edition
+            edition = self._model_cache.sync().edition
             return is_new_enough(edition.basis) and set(self._live.solved()) == {edition.stamp}
 
         await _poll(lambda: asyncio.to_thread(is_served), seconds, "asked for, but not refitted")

@@ -13,15 +13,15 @@ from truetaste.feedback import RATING
 from truetaste.model.explanation import explain
 from truetaste.model.model import Model
 from truetaste.model.ranking import Page, Query, rank, similar
-from truetaste.store import histories, users
-from truetaste.store.database import Database
-from truetaste.store.served_lists import Detail, Logged
-from truetaste.store.tickets import new_ticket
+from truetaste.serving.catalogue import Catalogue
+from truetaste.store.feedback import histories, users
+from truetaste.store.sql.database import Database
+from truetaste.store.sql.time_ids import new_time_id
+from truetaste.store.telemetry.served_lists import Detail, Logged
 from truetaste_app.service.batcher import Batcher
 from truetaste_app.service.holdout import arm_of
 from truetaste_app.service.journal import Journal
 from truetaste_app.service.profiles import Found, Profiles
-from truetaste_workers.mirror import Catalogue
 
 BATCH_SIZE = 64
 MAX_PAGING_DEPTH = 10_000
@@ -155,7 +155,7 @@ class Recommender:
             excluded = () if query.exclude is None else query.exclude.tolist()
             asked = (ask.n, ask.objective, candidates, ask.tags, excluded)
             detail = Detail(revision, *asked, page.items, page.greedy, not model.defended)
-            lists.append(Logged(new_ticket(), ask.user_id, detail))
+            lists.append(Logged(new_time_id(), ask.user_id, detail))
             answers.append(
                 {
                     "recommendation_id": lists[-1].id,

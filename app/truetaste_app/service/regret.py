@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from truetaste.store import rollups, served_lists
-from truetaste.store.rollups import MAX_POINTS, Series
-from truetaste.store.tickets import time_of
+from truetaste.store.sql.time_ids import time_of
+from truetaste.store.telemetry import rollups, served_lists
+from truetaste.store.telemetry.rollups import MAX_POINTS, Series
 from truetaste_app.service.service import Service
 from truetaste_workers.judge import METRICS, judge_lists
 
@@ -68,7 +68,7 @@ def _of_user(service: Service, user_id: str, since: float) -> Series:
     width = math.ceil((time_of(lists[-1].id) - time_of(lists[0].id) + 1) / MAX_POINTS)
     weight = count / len(lists)
     points: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    outcomes = judge_lists(service.database, service.mirror, lists, earlier)
+    outcomes = judge_lists(service.database, service.model_cache, lists, earlier)
     for logged, outcome in zip(lists, outcomes, strict=True):
         point = points[int(time_of(logged.id)) // width * width]
         point["lists"] += weight

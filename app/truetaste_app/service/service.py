@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from truetaste.errors import Unavailable
+from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
-from truetaste.store import outbox
-from truetaste.store.database import Database
-from truetaste.store.live import Live
-from truetaste.store.recording import Recorder
+from truetaste.store.feedback import outbox
+from truetaste.store.feedback.recording import Recorder
+from truetaste.store.live.interface import Live
+from truetaste.store.sql.database import Database
 from truetaste_app.service.ingest import Ingest
 from truetaste_app.service.journal import FLUSH_SECONDS, Journal
 from truetaste_app.service.profiles import Profiles
 from truetaste_app.service.progress import Progress
 from truetaste_app.service.recommender import Recommender
 from truetaste_workers.loops import Loops
-from truetaste_workers.mirror import Mirror
 from truetaste_workers.stores import open_database, open_live
 from truetaste_workers.warm_up import warm_up
 from truetaste_workers.worker import following, working
@@ -26,22 +26,29 @@ BRIEF_WAIT = 5.0
 
 
 class Service:
-    def __init__(self, settings: Settings, database: Database, live: Live, mirror: Mirror) -> None:
-        self.settings, self.database, self.live, self.mirror = settings, database, live, mirror
+    def __init__(
+        self, settings: Settings, database: Database, live: Live, model_cache: ModelCache
+    ) -> None:
+        self.settings, self.database, self.live, self.model_cache = (
+            settings,
+            database,
+            live,
+            model_cache,
+        )
         self.journal = Journal(database, settings.holdout_share)
         recorder = Recorder(database, settings.event_weights)
-        self.profiles = Profiles(database, live, mirror, recorder.memory.revision)
-        self.progress = Progress(database, live, mirror)
-        self.ingest = Ingest(settings, database, live, mirror, recorder, self.journal)
+        self.profiles = Profiles(database, live, model_cache, recorder.memory.revision)
+        self.progress = Progress(database, live, model_cache)
+        self.ingest = Ingest(settings, database, live, model_cache, recorder, self.journal)
         self.recommender = Recommender(
-            database, mirror.catalogue, self.profiles, self.journal, settings.holdout_share
+            database, model_cache.catalogue, self.profiles, self.journal, settings.holdout_share
         )
 
     def catalogue_changed(self) -> None:
         """Bring this process up to date now, and the others before their next list."""
         with suppress(Unavailable):
             self.live.announce()
-        self.mirror.sync_catalogue()
+        self.model_cache.sync_catalogue()
 
 
 @contextmanager
@@ -51,10 +58,10 @@ def open_service(settings: Settings) -> Iterator[Service]:
         database = stack.enter_context(open_database(settings))
         live = stack.enter_context(open_live(settings, database))
         warm_up()
-        mirror = stack.enter_context(following(settings, database, live))
-        service = Service(settings, database, live, mirror)
+        model_cache = stack.enter_context(following(settings, database, live))
+        service = Service(settings, database, live, model_cache)
         if not settings.redis_url:
-            stack.enter_context(working(settings, database, live, mirror))
+            stack.enter_context(working(settings, database, live, model_cache))
             stack.callback(_drain_queue, database)
         loops = Loops()
         loops.start("journal", service.journal.flush, FLUSH_SECONDS)

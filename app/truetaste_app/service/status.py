@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from truetaste.store import counts, outbox
+from truetaste.store.feedback import outbox
+from truetaste.store.sql import counts
 from truetaste_app.service.service import Service
 
 
@@ -22,7 +23,7 @@ class Status(BaseModel):
 
 
 def read_status(service: Service) -> Status:
-    edition = service.mirror.sync().edition
+    edition = service.model_cache.sync().edition
     with service.database.read() as connection:
         totals, backlog = counts.totals(connection), outbox.backlog(connection)
         items = counts.counter(connection, "items")

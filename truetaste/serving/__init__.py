@@ -1,0 +1,1 @@
+"""What API processes and workers both hold in memory: the catalogue, model and tastes."""

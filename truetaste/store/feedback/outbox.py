@@ -1,0 +1,128 @@
+"""Messages to the learners, committed with the writes that they announce.
+
+A note of each message stays here until it has been learnt, so the queue may lose it without harm.
+The note names the users, whom a learner can then read from SQL.
+"""
+
+import struct
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from sqlalchemy import Connection, func, select
+
+from truetaste.feedback import FEEDBACK, Feedback
+from truetaste.store.sql.bulk import Bulk
+from truetaste.store.sql.tables import outbox
+from truetaste.store.sql.time_ids import new_time_id, time_of
+
+_HEADER = struct.Struct("<?I")
+
+Reload = Sequence[str | int] | NDArray[np.int64]
+"""Users, each by id or by key."""
+
+
+class Message(NamedTuple):
+    ticket: str
+    partition: int
+    payload: bytes
+
+    @classmethod
+    def of(
+        cls,
+        partition: int,
+        rows: Feedback | None = None,
+        reload: Reload = (),
+        is_awaited: bool = True,
+    ) -> Self:
+        """Rows to learn, and users to read again from SQL."""
+        packed = b"" if rows is None else rows.tobytes()
+        header = _HEADER.pack(is_awaited, len(packed))
+        named = orjson.dumps(reload, option=orjson.OPT_SERIALIZE_NUMPY)
+        return cls(new_time_id(), partition, b"".join([header, packed, named]))
+
+    @property
+    def size(self) -> int:
+        """About how many rows it holds."""
+        return max(1, len(self.payload) // FEEDBACK.itemsize)
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.payload.startswith(b"\x01")
+
+    def contents(self) -> tuple[bytes, list[str | int]]:
+        """The packed rows and the users. Raises ValueError if the payload is damaged."""
+        _, length = _HEADER.unpack_from(self.payload.ljust(_HEADER.size))
+        reload = orjson.loads(self.payload[_HEADER.size + length :])
+        if length % FEEDBACK.itemsize or not isinstance(reload, list):
+            raise ValueError("the payload is not a message")
+        return self.payload[_HEADER.size : _HEADER.size + length], reload
+
+
+class Backlog(NamedTuple):
+    rows: int
+    since: float | None
+
+
+_ADD = Bulk(
+    "INSERT INTO outbox (ticket, partition, payload, size) SELECT * FROM given",
+    {"ticket": "text", "part": "smallint", "payload": "bytea", "size": "int"},
+)
+_REMOVE = Bulk("DELETE FROM outbox WHERE ticket IN (SELECT ticket FROM given)", {"ticket": "text"})
+_WAITING = Bulk(
+    "SELECT outbox.ticket FROM given CROSS JOIN outbox WHERE outbox.ticket = given.ticket",
+    {"ticket": "text"},
+    returns=("ticket",),
+)
+_BACKLOG = select(func.coalesce(func.sum(outbox.c.size), 0), func.min(outbox.c.ticket))
+
+
+def add(connection: Connection, notes: Sequence[Message], sizes: Sequence[int]) -> None:
+    _ADD.run_rows(connection, [(*note, size) for note, size in zip(notes, sizes, strict=True)])
+
+
+def announce(
+    connection: Connection, rows: Mapping[int, Feedback], is_awaited: bool
+) -> list[Message]:
+    """Add a note of each partition's rows, and return the messages to send after the commit."""
+    notes = [Message.of(home, reload=part["user"].copy()) for home, part in rows.items()]
+    add(connection, notes, [len(part) for part in rows.values()])
+    return [
+        Message.of(home, rows[home], is_awaited=is_awaited)._replace(ticket=ticket)
+        for ticket, home, _ in notes
+    ]
+
+
+def remove(connection: Connection, tickets: Sequence[str]) -> None:
+    _REMOVE.run(connection, tickets)
+
+
+def waiting(connection: Connection, tickets: Collection[str]) -> set[str]:
+    return set(_WAITING.fetch(connection, list(tickets))[0])
+
+
+def oldest(
+    connection: Connection, partitions: Collection[int], of: int, before: str, max_rows: int
+) -> list[Message]:
+    """The oldest messages for these partitions out of `of`, up to about `max_rows` rows."""
+    partition = outbox.c.partition % of
+    sizes = select(outbox.c.ticket, outbox.c.size).order_by(outbox.c.ticket).limit(1000)
+    tickets = []
+    for ticket, size in connection.execute(
+        sizes.where(partition.in_(partitions), outbox.c.ticket < before)
+    ).all():
+        tickets.append(ticket)
+        max_rows -= size
+        if max_rows <= 0:
+            break
+    if not tickets:
+        return []
+    query = select(outbox.c.ticket, partition, outbox.c.payload).order_by(outbox.c.ticket)
+    return [Message(*row) for row in connection.execute(query.where(outbox.c.ticket.in_(tickets)))]
+
+
+def backlog(connection: Connection) -> Backlog:
+    rows, first = connection.execute(_BACKLOG).one()
+    return Backlog(rows, first and time_of(first))

@@ -1,0 +1,1 @@
+"""Disposable state: profiles, the queue and leases, in Redis or in the process."""

@@ -1,0 +1,1 @@
+"""Connections, the schema, and statements that suit both databases."""

@@ -1,0 +1,1 @@
+"""What was served, and the sums that the dashboard reads."""

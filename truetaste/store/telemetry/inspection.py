@@ -1,0 +1,95 @@
+"""What the dashboard reads. No query here grows with the logged lists or the site's ratings."""
+
+import time
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, func, or_, select
+
+from truetaste.feedback import FEEDBACK, Feedback
+from truetaste.store.feedback import histories, raters, users
+from truetaste.store.feedback.users import User
+from truetaste.store.sql import counts, tables
+from truetaste.store.telemetry import served_lists
+from truetaste.store.telemetry.rollups import KEPT_FOR, LIFETIME
+from truetaste.store.telemetry.served_lists import Logged
+
+FEWEST_BUCKETS = 5
+
+
+class ItemSample(NamedTuple):
+    share: float
+    """The share of the item's accounts whose feedback this holds."""
+    rows: Feedback
+
+
+def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[str, float]:
+    """The totals of the metrics with these prefixes, from the bucket that holds `since` on.
+
+    The buckets are the widest of which a few fit, since each may hold many such metrics.
+    """
+    rollups, span = tables.rollups, time.time() - since
+    query = (
+        select(rollups.c.metric, func.sum(rollups.c.value).label("total"))
+        .where(or_(*map(rollups.c.metric.startswith, prefixes)))
+        .group_by(rollups.c.metric)
+    )
+    if since <= counts.counter(connection, "created_at"):
+        query = query.where(rollups.c.width == LIFETIME)
+    else:
+        width = max((width for width in KEPT_FOR if FEWEST_BUCKETS * width <= span + 1), default=1)
+        query = query.where(rollups.c.width == width, rollups.c.start > int(since) - width)
+    return {row.metric: row.total for row in connection.execute(query)}
+
+
+def open_incidents(connection: Connection) -> int:
+    unjudged = tables.incidents.c.verdict.is_(None)
+    return connection.execute(select(func.count()).where(unjudged)).scalar_one()
+
+
+def latest_lists(connection: Connection, most: int) -> list[Logged]:
+    """Newest first."""
+    ids = tables.served_lists.c.id
+    newest = connection.scalars(select(ids).order_by(ids.desc()).limit(most)).all()
+    return served_lists.find(connection, newest)[::-1]
+
+
+def users_starting_with(connection: Connection, prefix: str, most: int) -> list[str]:
+    ids = tables.users.c.id
+    following = connection.scalars(select(ids).where(ids >= prefix).order_by(ids).limit(most)).all()
+    return list(takewhile(lambda user_id: user_id.startswith(prefix), following))
+
+
+def sample_users(connection: Connection, most: int, most_rows: int) -> list[User]:
+    """The same random users each time while none join, who hold `most_rows` rows at most."""
+    last = _last_user_key(connection)
+    keys = (np.random.default_rng(0).choice(last, min(last, most), replace=False) + 1).tolist()
+    drawn = []
+    for user in _in_order(connection, keys):
+        if user.revision <= most_rows:
+            drawn.append(user)
+            most_rows -= user.revision
+    return drawn
+
+
+def feedback_of_item(connection: Connection, item: int, most: int, most_read: int) -> ItemSample:
+    """That of `most` random accounts, or of as many of them as hold `most_read` rows in all."""
+    everybody = raters.of_item(connection, item)
+    keys = np.random.default_rng(0).permutation(everybody)[:most].tolist()
+    drawn = next(users.in_groups(_in_order(connection, keys), most_read), [])
+    found = [np.empty(0, FEEDBACK)]
+    for group in users.in_groups(drawn, histories.ROWS_PER_READ):
+        rows = histories.by_pair(connection, [user.key for user in group])
+        found.append(rows.compress((rows["item"] == item) & ~np.isnan(rows["value"])))
+    return ItemSample(len(drawn) / len(everybody) if drawn else 1.0, np.concatenate(found))
+
+
+def _in_order(connection: Connection, keys: list[int]) -> list[User]:
+    found = {user.key: user for user in users.by_key(connection, keys)}
+    return [found[key] for key in keys if key in found]
+
+
+def _last_user_key(connection: Connection) -> int:
+    return connection.scalar(select(func.max(tables.users.c.key))) or 0
