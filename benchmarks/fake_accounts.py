@@ -18,9 +18,9 @@ from benchmarks import datasets
 from benchmarks.datasets import Dataset
 from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, in_history_order, make_feedback
 from truetaste.fraud import Findings, scan
-from truetaste.model.learner import Learner
 from truetaste.model.scale import learn_scale
-from truetaste.model.training import train
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import train
 from truetaste.simulation.campaign_damage import Exposure, Movement
 from truetaste.simulation.fake_accounts import (
     FILLERS,

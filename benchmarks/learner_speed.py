@@ -9,9 +9,9 @@ from vowpalwabbit import Workspace
 
 from benchmarks.datasets import movielens
 from truetaste.feedback import Feedback
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.training import train
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import train
 
 REPEATS = 3
 BATCH = 1000

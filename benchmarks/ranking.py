@@ -7,18 +7,18 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets
 from truetaste.feedback import UNTIMED
-from truetaste.simulation.ranking import PRODUCT, Outcome, best_settings, compare
+from truetaste.simulation.ranking import PRODUCT, MethodScores, best_settings, compare
 
 DATASETS = ("movielens", "movietweetings", "ranklens")
 
 
-def untuned(outcome: Outcome) -> Outcome:
+def untuned(outcome: MethodScores) -> MethodScores:
     """The defaults were tuned on the hidden rows of users with even keys, so leave those out."""
     odd = outcome.users % 2 == 1
     return outcome._replace(users=outcome.users[odd], figures=outcome.figures[odd])
 
 
-def pooled(runs: list[list[Outcome]]) -> list[Outcome]:
+def pooled(runs: list[list[MethodScores]]) -> list[MethodScores]:
     """Join each setting's cases across seeds."""
     return [
         same[0]._replace(
@@ -29,7 +29,7 @@ def pooled(runs: list[list[Outcome]]) -> list[Outcome]:
     ]
 
 
-def report(title: str, outcomes: list[Outcome], *, is_error: bool) -> None:
+def report(title: str, outcomes: list[MethodScores], *, is_error: bool) -> None:
     """Print each method's best setting, and the product's ratio to the best peer."""
     power = 0.5 if is_error else 1.0
     best = best_settings(outcomes, lowest=is_error)

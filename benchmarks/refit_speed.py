@@ -15,10 +15,10 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from truetaste.feedback import Feedback, ItemFacts, in_history_order, make_feedback
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.ranking import Query, rank
-from truetaste.model.training import train
+from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import train
 
 BASE = {"users": 10_000, "items": 10_000, "history": 50}
 GENRES = 20

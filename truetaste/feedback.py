@@ -105,3 +105,8 @@ def places_by_value(keys: NDArray[np.int64]) -> dict[int, NDArray[np.int64]]:
     order = stable_order(keys)
     starts = run_starts(keys[order]).tolist()
     return {keys.item(order[start]): order[start:end] for start, end in pairwise(starts)}
+
+
+def select(rows: Feedback, wanted: NDArray[np.bool_]) -> Feedback:
+    """`rows[wanted]`, which is slow for records, and with no copy if that is all of them."""
+    return rows if wanted.all() else rows.compress(wanted)

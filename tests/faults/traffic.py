@@ -10,7 +10,7 @@ import httpx
 
 from tests.servers import eventually
 from tests.service.calls import NOON, rating, status, stored, user
-from truetaste.model.profile import read_profile
+from truetaste.model.taste.profile import read_profile
 from truetaste.serving.model_cache import ModelCache
 from truetaste.serving.tastes import ENVELOPE
 from truetaste.store.feedback import users

@@ -17,11 +17,11 @@ from tests.items.worlds import (
     shop,
 )
 from truetaste.feedback import ItemFacts
-from truetaste.model import interest
-from truetaste.model.ranking import Query, rank, similar
-from truetaste.model.scoring import contributions
-from truetaste.model.selection import take_best
-from truetaste.model.training import train
+from truetaste.model import interest_x as interest
+from truetaste.model.ranking.ranker import Query, rank, similar
+from truetaste.model.ranking.scorer import contributions
+from truetaste.model.ranking.top_k import take_best
+from truetaste.model.trainer import train
 
 keys = st.lists(st.integers(0, ITEMS - 1), max_size=ITEMS).map(lambda k: np.array(k, np.int32))
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from truetaste.model import audiences
-from truetaste.model.audiences import Trails
+from truetaste.model.interest import audiences
+from truetaste.model.interest.audiences import Trails
 from truetaste.regression.factorization import Factors, Grouping, half_step
 
 

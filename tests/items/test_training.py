@@ -19,9 +19,9 @@ from truetaste.feedback import ItemFacts, Reason, in_history_order, make_feedbac
 from truetaste.fraud import Incident
 from truetaste.model.config import ModelConfig
 from truetaste.model.model import Model
-from truetaste.model.ranking import Query, rank, similar
+from truetaste.model.ranking.ranker import Query, rank, similar
 from truetaste.model.scale import learn_scale
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 
 TARGET = ITEMS - 1
 

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from truetaste.feedback import ItemFacts, in_history_order, make_feedback
-from truetaste.model.learner import Learner
-from truetaste.model.ranking import Query, rank
-from truetaste.model.training import train
+from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import train
 
 GENRES, ITEMS, USERS, HISTORY = 4, 200, 300, 20
 GENRE = np.arange(ITEMS) % GENRES

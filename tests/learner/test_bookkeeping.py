@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from tests.learner.worlds import TASTE, USER, blank_model, error, learnt, profile_of, scores, stars
 from truetaste.feedback import RATING, Reason, in_history_order, make_feedback
-from truetaste.model.learner import Learner
-from truetaste.model.profile import read_profile, unpack
-from truetaste.model.ranking import Query, rank
+from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.taste.learner import Learner
+from truetaste.model.taste.profile import read_profile, unpack
 from truetaste.model.taste.state import WINDOW
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 
 VIEW, CLICK = RATING + 1, RATING + 2
 

@@ -5,9 +5,9 @@ import pytest
 
 from tests.learner.worlds import TASTE, USER, VECTORS, blank_model, learnt, scores
 from truetaste.feedback import RATING, make_feedback
-from truetaste.model.explanation import explain
-from truetaste.model.ranking import Query, rank
-from truetaste.model.regret import ServedList, judge
+from truetaste.model.ranking.explanation import explain
+from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.ranking.regret import ServedList, judge
 
 EVERYTHING = np.ones(len(VECTORS), bool)
 ONE_OF_TEN = Query(1, "rating", candidates=np.arange(10, dtype=np.int32))

@@ -21,9 +21,9 @@ from tests.learner.worlds import (
 )
 from truetaste.feedback import Reason, make_feedback
 from truetaste.fraud import Incident, Standing
-from truetaste.model.learner import Learner
-from truetaste.model.profile import unpack
-from truetaste.model.training import train
+from truetaste.model.taste.learner import Learner
+from truetaste.model.taste.profile import unpack
+from truetaste.model.trainer import train
 
 CORRUPTIONS = {
     "flipped": lambda rows: -rows["value"],

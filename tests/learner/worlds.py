@@ -6,9 +6,9 @@ import numpy as np
 
 from truetaste.feedback import ItemFacts, make_feedback
 from truetaste.model.config import ModelConfig
-from truetaste.model.learner import Learner
-from truetaste.model.profile import read_profile
-from truetaste.model.training import train
+from truetaste.model.taste.learner import Learner
+from truetaste.model.taste.profile import read_profile
+from truetaste.model.trainer import train
 
 USER = 7
 DIMENSIONS = 6

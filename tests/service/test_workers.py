@@ -21,8 +21,8 @@ from tests.service.calls import (
     stored,
     user,
 )
-from truetaste.model.learner import Learner
-from truetaste.model.profile import read_profile
+from truetaste.model.taste.learner import Learner
+from truetaste.model.taste.profile import read_profile
 from truetaste.serving.tastes import ENVELOPE
 from truetaste.store.feedback import folding, tail
 from truetaste.store.sql import expiry, tables

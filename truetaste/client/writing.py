@@ -16,7 +16,7 @@ BATCH_BYTES = 2 * 2**20
 LEARNING_WAIT = 60.0
 
 
-class Batch(NamedTuple):
+class Chunk(NamedTuple):
     rows: list[bytes]
     named_here: int
     """Rows whose event id was made here."""
@@ -40,7 +40,7 @@ def write(path: str, rows: Iterable[dict[str, Any]], *, wait: bool = False) -> P
     return Written(accepted=stored - duplicates, duplicates=duplicates)
 
 
-def _batches(rows: Iterable[dict[str, Any]], needs_identity: bool) -> Iterator[Batch]:
+def _batches(rows: Iterable[dict[str, Any]], needs_identity: bool) -> Iterator[Chunk]:
     # An event id and never a time: this machine's clock may be behind, or not tick between rows.
     prefix = secrets.token_urlsafe(12)
     batch: list[bytes] = []
@@ -53,12 +53,12 @@ def _batches(rows: Iterable[dict[str, Any]], needs_identity: bool) -> Iterator[B
             row["event_id"] = f"{prefix}{number}"
         encoded = _encode(row, number)
         if batch and (len(batch) == BATCH_ROWS or size + len(encoded) > BATCH_BYTES):
-            yield Batch(batch, named_here)
+            yield Chunk(batch, named_here)
             batch, size, named_here = [], 0, 0
         batch.append(encoded)
         size, named_here = size + len(encoded) + 1, named_here + is_nameless
     if batch:
-        yield Batch(batch, named_here)
+        yield Chunk(batch, named_here)
 
 
 def _encode(row: dict[str, Any], number: int) -> bytes:

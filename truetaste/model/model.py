@@ -13,11 +13,11 @@ from truetaste.feedback import ItemFacts
 from truetaste.fraud import Standing
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Content
-from truetaste.model.interest import Interest
-from truetaste.model.liking import Liking
+from truetaste.model.interest.parameters import Interest
+from truetaste.model.liking.parameters import Liking
 from truetaste.model.scale import Scale
+from truetaste.model.serialization import flatten, restore
 from truetaste.model.spectral import Matrix
-from truetaste.model.storage import flatten, restore
 
 FORMAT = 1
 """Raised whenever stored models can no longer be read."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, ItemFacts, make_feedback
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 from truetaste.simulation.replay import Replay
 
 

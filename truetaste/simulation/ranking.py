@@ -11,7 +11,7 @@ from scipy import sparse
 from truetaste.feedback import RATING, Feedback, ItemFacts
 from truetaste.model.config import ModelConfig
 from truetaste.model.scale import learn_scale
-from truetaste.model.training import DEFAULTS
+from truetaste.model.trainer import DEFAULTS
 from truetaste.simulation.ranking_peers import (
     Peer,
     Scorer,
@@ -27,7 +27,7 @@ DEPTH = 10
 DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
-class Outcome(NamedTuple):
+class MethodScores(NamedTuple):
     """One method at one setting: a figure for each case, and whose case it is."""
 
     method: str
@@ -41,9 +41,9 @@ class Outcome(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    ndcg: list[Outcome]
+    ndcg: list[MethodScores]
     """nDCG@10 of each user with a relevant hidden item; empty if there is no such user."""
-    squared_error: list[Outcome]
+    squared_error: list[MethodScores]
     """Of each hidden rating; empty if there is none."""
 
 
@@ -97,18 +97,22 @@ def compare(
     if len(users):
         for method, setting, lists in rankings():
             figures = ndcg(lists, wanted[users])
-            comparison.ndcg.append(Outcome(method, setting, keys[users], figures))
+            comparison.ndcg.append(MethodScores(method, setting, keys[users], figures))
     past, future = past[past["kind"] == RATING], future[future["kind"] == RATING]
     if len(past) and len(future):
         predictions = [(PRODUCT, "defaults", replay.predict(future))]
         predictions += [("biased MF", *fit) for fit in biased_factorization(past, future, shape)]
         for method, setting, predicted in predictions:
             figures = (predicted - future["value"]) ** 2
-            comparison.squared_error.append(Outcome(method, setting, keys[future["user"]], figures))
+            comparison.squared_error.append(
+                MethodScores(method, setting, keys[future["user"]], figures)
+            )
     return comparison
 
 
-def best_settings(outcomes: Sequence[Outcome], *, lowest: bool = False) -> dict[str, Outcome]:
+def best_settings(
+    outcomes: Sequence[MethodScores], *, lowest: bool = False
+) -> dict[str, MethodScores]:
     """Each method at the setting with the highest mean, or the lowest."""
     choose = min if lowest else max
     return {

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, ItemFacts, in_history_order, run_starts
 from truetaste.model.config import ModelConfig
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.ranking import Page, Query, rank
-from truetaste.model.training import DEFAULTS, train
+from truetaste.model.ranking.ranker import Page, Query, rank
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import DEFAULTS, train
 
 
 class Split(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from truetaste.model.ranking import Query
-from truetaste.model.regret import ServedList, judge
+from truetaste.model.ranking.ranker import Query
+from truetaste.model.ranking.regret import ServedList, judge
 from truetaste.serving.catalogue import Catalogue
 from truetaste.serving.model_cache import ModelCache
 from truetaste.store.feedback import histories, users

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from truetaste.errors import Unavailable
 from truetaste.model.config import ModelConfig
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
 from truetaste.store import incidents, models

@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 
 from truetaste.feedback import ItemFacts, in_history_order, make_feedback
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.ranking import Query, rank, similar
-from truetaste.model.regret import ServedList, judge
-from truetaste.model.training import train
+from truetaste.model.ranking.ranker import Query, rank, similar
+from truetaste.model.ranking.regret import ServedList, judge
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import train
 from truetaste.serving.tastes import Tastes
 
 USERS, ITEMS, ROWS = 40, 30, 600

@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
-from truetaste.model.profile import read_profile
+from truetaste.model.taste.profile import read_profile
 from truetaste.store.telemetry import inspection
 from truetaste_app.dashboard.previews import named
 from truetaste_app.service.service import Service

@@ -8,7 +8,7 @@ import numpy as np
 
 from truetaste.errors import NotFound
 from truetaste.model.model import Model
-from truetaste.model.ranking import Query, rank
+from truetaste.model.ranking.ranker import Query, rank
 from truetaste.store import incidents
 from truetaste.store.incidents import Filed
 from truetaste.store.telemetry import inspection

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.model.model import Model
-from truetaste.model.ranking import Page, Query, rank
+from truetaste.model.ranking.ranker import Page, Query, rank
 from truetaste_app.service.service import Service
 
 BATCH_SIZE = 32

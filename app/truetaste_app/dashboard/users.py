@@ -3,7 +3,7 @@
 from typing import Any
 
 from truetaste.feedback import RATING, UNTIMED, Reason
-from truetaste.model.ranking import Query
+from truetaste.model.ranking.ranker import Query
 from truetaste.store.feedback import event_types, histories, users
 from truetaste_app.dashboard.incidents import Objective
 from truetaste_app.dashboard.previews import named, preview

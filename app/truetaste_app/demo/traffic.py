@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 
 from truetaste.feedback import Feedback
-from truetaste.model.ranking import Query
+from truetaste.model.ranking.ranker import Query
 from truetaste.simulation.shop import Attack, Shop
 from truetaste.store.sql.database import Database
 from truetaste.store.telemetry import rollups

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.model.config import Method, ModelConfig
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 from truetaste.simulation import ranking
 from truetaste.simulation.campaign_damage import Exposure
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, choose_targets
@@ -141,6 +141,6 @@ def _fake_accounts(ratings: Ratings) -> int:
     return round(FAKE_SHARE * len(np.unique(ratings.rows["user"])))
 
 
-def _of_users(outcome: ranking.Outcome, last_real_user: int) -> ranking.Outcome:
+def _of_users(outcome: ranking.MethodScores, last_real_user: int) -> ranking.MethodScores:
     real = outcome.users <= last_real_user
     return outcome._replace(users=outcome.users[real], figures=outcome.figures[real])

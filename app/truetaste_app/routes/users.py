@@ -4,7 +4,7 @@ from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, Unavailable
-from truetaste.model.profile import read_profile
+from truetaste.model.taste.profile import read_profile
 from truetaste.store.feedback import users
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented

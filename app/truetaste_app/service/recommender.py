@@ -10,9 +10,9 @@ import numpy as np
 
 from truetaste.errors import InvalidInput, NotFound, Problem, Unavailable
 from truetaste.feedback import RATING
-from truetaste.model.explanation import explain
 from truetaste.model.model import Model
-from truetaste.model.ranking import Page, Query, rank, similar
+from truetaste.model.ranking.explanation import explain
+from truetaste.model.ranking.ranker import Page, Query, rank, similar
 from truetaste.serving.catalogue import Catalogue
 from truetaste.store.feedback import histories, users
 from truetaste.store.sql.database import Database

@@ -9,7 +9,7 @@ from truetaste.model.taste.alternation import CASE, Reading, Window, settle, sta
 from truetaste.model.taste.minimax import fit_worst_case
 from truetaste.model.taste.prior import choose_prior, reset_estimates
 from truetaste.model.taste.restarts import challenge, open_run, restart
-from truetaste.model.taste.state import IRLS, MINIMAX, Ledger, Terms
+from truetaste.model.taste.state import IRLS, MINIMAX, Terms, UserStates
 from truetaste.model.taste.weights import SHORTEST_RUN, label_of
 from truetaste.regression.streaming import Fit, kernel, routine, step
 
@@ -21,34 +21,34 @@ RESTART_DOUBT = 0.15
 
 
 @routine
-def review(ledger: Ledger, slot: int, terms: Terms) -> None:
+def review(states: UserStates, slot: int, terms: Terms) -> None:
     """Settle the active set, look for a better one on evidence, and solve exactly."""
-    places, window, reading = gather(ledger, slot, terms)
+    places, window, reading = gather(states, slot, terms)
     _revise_prior(reading, window, terms)
     score = settle(reading, window, terms)
     length = open_run(reading.runs)
     if length >= SHORTEST_RUN:
-        began, latest = ledger.rows[places[-length]].time, ledger.rows[places[-1]].time
+        began, latest = states.rows[places[-length]].time, states.rows[places[-1]].time
         reading = challenge(reading, window, terms, 0.0 if began == UNTIMED else latest - began)
     elif terms.method != IRLS and _in_doubt(reading):
         reading.tastes[0].since_restart = 0
         reading = restart(reading, score, window, terms)
     if terms.method == MINIMAX:
         fit_worst_case(reading, window, terms)
-    _keep(reading, ledger, slot, places)
+    _keep(reading, states, slot, places)
 
 
 @kernel
-def gather(ledger: Ledger, slot: int, terms: Terms) -> tuple[Places, Window, Reading]:
-    """A user's held rows: their places in the ledger, their window, and its standing reading."""
-    count, width = ledger.tastes[slot].held, terms.vectors.shape[1]
+def gather(states: UserStates, slot: int, terms: Terms) -> tuple[Places, Window, Reading]:
+    """A user's held rows: their places in the states, their window, and its standing reading."""
+    count, width = states.tastes[slot].held, terms.vectors.shape[1]
     places = np.empty(count, np.int64)
     window = Window(np.empty((width, count)), np.empty(count), np.empty(count, CASE))
-    fit, tastes = Fit(ledger.coefs[slot], ledger.covariances[slot]), ledger.tastes[slot : slot + 1]
+    fit, tastes = Fit(states.coefs[slot], states.covariances[slot]), states.tastes[slot : slot + 1]
     reading = Reading(tastes, fit, np.empty(count), np.empty(count), np.empty(count))
-    account, at = ledger.accounts[slot], 0
+    account, at = states.accounts[slot], 0
     for place in range(account.start + account.oldest, account.start + account.count):
-        row, item = ledger.rows[place], ledger.items[place]
+        row, item = states.rows[place], states.items[place]
         if row.held:
             places[at], case = place, window.cases[at]
             for i in range(width):
@@ -93,23 +93,23 @@ def _in_doubt(reading: Reading) -> bool:
 
 
 @step
-def _keep(reading: Reading, ledger: Ledger, slot: int, places: Places) -> None:
-    ledger.tastes[slot] = reading.tastes[0]
+def _keep(reading: Reading, states: UserStates, slot: int, places: Places) -> None:
+    states.tastes[slot] = reading.tastes[0]
     coef, covariance = reading.fit
     for i in range(len(coef)):
-        ledger.coefs[slot, i] = coef[i]
+        states.coefs[slot, i] = coef[i]
         for j in range(len(coef)):
-            ledger.covariances[slot, i, j] = covariance[i, j]
-    account, taste = ledger.accounts[slot], ledger.tastes[slot]
+            states.covariances[slot, i, j] = covariance[i, j]
+    account, taste = states.accounts[slot], states.tastes[slot]
     # A run that opens the window came before the present taste, unless the window slid up to it.
-    outgrown = account.oldest == 0 or ledger.rows[places[0]].label != Reason.HIJACK
+    outgrown = account.oldest == 0 or states.rows[places[0]].label != Reason.HIJACK
     run_start = run_end = 0
     for at in range(len(places)):
         if at >= run_end:
             run_start = run_end = at
             while run_end < len(places) and reading.runs[run_end] > 0.5:
                 run_end += 1
-        row = ledger.rows[places[at]]
+        row = states.rows[places[at]]
         row.weight, row.precision = reading.weights[at], reading.precisions[at]
         row.label = label_of(reading.weights[at], run_end - run_start)
         if outgrown and run_start == 0 and row.label == Reason.HIJACK:

@@ -78,7 +78,7 @@ TASTE = np.dtype(
 ACCOUNT = np.dtype(
     [
         ("user", np.int64),
-        ("start", np.int64),  # of the user's stretch of `Ledger.rows`, in history order
+        ("start", np.int64),  # of the user's stretch of `UserStates.rows`, in history order
         ("count", np.int64),
         ("capacity", np.int64),
         ("incoming", np.int64),
@@ -91,7 +91,7 @@ ACCOUNT = np.dtype(
 )
 
 
-class Ledger(NamedTuple):
+class UserStates(NamedTuple):
     """Many users' state: the first four arrays by slot, the last two by row."""
 
     accounts: Records

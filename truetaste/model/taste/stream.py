@@ -7,7 +7,7 @@ from truetaste.feedback import RATING, Feedback, Reason
 from truetaste.fraud.standing import CAMPAIGN, GENUINE, HIJACK
 from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
 from truetaste.model.taste.review import review
-from truetaste.model.taste.state import WINDOW, Ledger, Record, Terms
+from truetaste.model.taste.state import WINDOW, Record, Terms, UserStates
 from truetaste.model.taste.weights import (
     RUN_ENDS,
     SHORTEST_RUN,
@@ -38,7 +38,7 @@ RUN_GROWTH = 0.03
 
 @kernel
 def take_in(
-    ledger: Ledger,
+    states: UserStates,
     terms: Terms,
     slots: NDArray[np.int64],
     feedback: Feedback,
@@ -49,42 +49,42 @@ def take_in(
     """Learn rows in order. Each user must have room for all of theirs."""
     gain = np.empty(terms.vectors.shape[1])
     for at, slot in enumerate(slots):
-        place = _enter(ledger, slot, terms, feedback[at], may_repeat, gain)
+        place = _enter(states, slot, terms, feedback[at], may_repeat, gain)
         if place >= 0:
-            ledger.rows[place].ruling, ledger.rows[place].code = rulings[at], codes[at]
-            if _absorb(ledger, slot, terms, place, gain):
-                review(ledger, slot, terms)
+            states.rows[place].ruling, states.rows[place].code = rulings[at], codes[at]
+            if _absorb(states, slot, terms, place, gain):
+                review(states, slot, terms)
     # Replaying what is left unlearns a deleted row exactly, its effect on other rows included.
     for slot in slots:
-        account = ledger.accounts[slot]
+        account = states.accounts[slot]
         if account.stale:
             count, account.count = account.count, 0
-            _begin(ledger, slot, terms, gain[:0])
+            _begin(states, slot, terms, gain[:0])
             for place in range(account.start, account.start + count):
                 account.count += 1
-                if _absorb(ledger, slot, terms, place, gain):
-                    review(ledger, slot, terms)
+                if _absorb(states, slot, terms, place, gain):
+                    review(states, slot, terms)
 
 
 @step
 def _enter(
-    ledger: Ledger, slot: int, terms: Terms, given: Record, may_repeat: bool, gain: Floats
+    states: UserStates, slot: int, terms: Terms, given: Record, may_repeat: bool, gain: Floats
 ) -> int:
     """Put a row in the user's history in place of the one it repeats. A deletion has no place."""
-    account = ledger.accounts[slot]
+    account = states.accounts[slot]
     if account.count == 0:
-        _begin(ledger, slot, terms, gain[:0])
-    earlier = _find(ledger, account, given.item, given.kind) if may_repeat else -1
+        _begin(states, slot, terms, gain[:0])
+    earlier = _find(states, account, given.item, given.kind) if may_repeat else -1
     if earlier >= 0:
         account.stale |= np.isnan(given.value) and given.kind == RATING
-        _release(ledger, slot, terms, earlier, gain)
-        _remove(ledger, account, earlier)
-    return -1 if np.isnan(given.value) else _insert(ledger, account, given)
+        _release(states, slot, terms, earlier, gain)
+        _remove(states, account, earlier)
+    return -1 if np.isnan(given.value) else _insert(states, account, given)
 
 
 @step
-def _begin(ledger: Ledger, slot: int, terms: Terms, no_values: Floats) -> None:
-    account, taste = ledger.accounts[slot], ledger.tastes[slot]
+def _begin(states: UserStates, slot: int, terms: Terms, no_values: Floats) -> None:
+    account, taste = states.accounts[slot], states.tastes[slot]
     account.oldest, account.unreported, account.stale = 0, 0, False
     taste.held = taste.since_restart = taste.run_length = 0
     taste.changes, taste.run = 0.0, RUN_ENDS
@@ -92,15 +92,15 @@ def _begin(ledger: Ledger, slot: int, terms: Terms, no_values: Floats) -> None:
     reset_estimates(taste)
     for i in range(terms.vectors.shape[1]):
         for j in range(terms.vectors.shape[1]):
-            ledger.covariances[slot, i, j] = 0.0
-        ledger.coefs[slot, i], ledger.covariances[slot, i, i] = prior_of(taste, terms, i)
+            states.covariances[slot, i, j] = 0.0
+        states.coefs[slot, i], states.covariances[slot, i, i] = prior_of(taste, terms, i)
 
 
 @step
-def _absorb(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -> bool:
+def _absorb(states: UserStates, slot: int, terms: Terms, place: int, gain: Floats) -> bool:
     """Label a row and, if it is a rating that may count, learn it. Says if a review is due."""
-    account, taste = ledger.accounts[slot], ledger.tastes[slot]
-    row, item = ledger.rows[place], ledger.items[place]
+    account, taste = states.accounts[slot], states.tastes[slot]
+    row, item = states.rows[place], states.items[place]
     row.label = _screen(row, terms)
     row.weight, row.precision = row.label == Reason.TRUSTED, 0.0
     row.held = row.weight > 0 and row.kind == RATING and item < len(terms.offsets)
@@ -109,7 +109,7 @@ def _absorb(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -
     account.oldest = min(account.oldest, place - account.start)
     taste.held += 1
 
-    fit = Fit(ledger.coefs[slot], ledger.covariances[slot])
+    fit = Fit(states.coefs[slot], states.covariances[slot])
     mean, uncertainty = predict(fit, terms.vectors[item], gain)
     looseness = 1 + terms.variances[item] / terms.noise
     _weigh(taste, row, terms.method, terms.offsets[item] + mean, looseness, uncertainty)
@@ -117,7 +117,7 @@ def _absorb(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -
         target = row.value - terms.offsets[item]
         reweigh_row(fit, gain, target, mean, uncertainty, row.precision)
     while taste.held > WINDOW:
-        _release(ledger, slot, terms, account.start + account.oldest, gain)
+        _release(states, slot, terms, account.start + account.oldest, gain)
         account.oldest += 1
     return _review_is_due(taste, terms)
 
@@ -159,51 +159,51 @@ def _review_is_due(taste: Record, terms: Terms) -> bool:
 
 
 @step
-def _release(ledger: Ledger, slot: int, terms: Terms, place: int, gain: Floats) -> None:
+def _release(states: UserStates, slot: int, terms: Terms, place: int, gain: Floats) -> None:
     """Take a row out of the window with a rank-one downdate."""
-    row, item, taste = ledger.rows[place], ledger.items[place], ledger.tastes[slot]
+    row, item, taste = states.rows[place], states.items[place], states.tastes[slot]
     if row.held:
         row.held = False
         taste.held -= 1
-        fit = Fit(ledger.coefs[slot], ledger.covariances[slot])
+        fit = Fit(states.coefs[slot], states.covariances[slot])
         mean, uncertainty = predict(fit, terms.vectors[item], gain)
         if row.precision * uncertainty < 0.999:
             target = row.value - terms.offsets[item]
             reweigh_row(fit, gain, target, mean, uncertainty, -row.precision)
         else:  # too near singular, or the item's vector has changed since
-            ledger.accounts[slot].stale = True
+            states.accounts[slot].stale = True
 
 
 @step
-def _find(ledger: Ledger, account: Record, item: int, kind: int) -> int:
-    items, matches = ledger.items[account.start : account.start + account.count], 0
+def _find(states: UserStates, account: Record, item: int, kind: int) -> int:
+    items, matches = states.items[account.start : account.start + account.count], 0
     for at in range(len(items)):  # counting vectorises, and most rows are new
         matches += items[at] == item
     for at in range(len(items) if matches else 0):
-        if items[at] == item and ledger.rows[account.start + at].kind == kind:
+        if items[at] == item and states.rows[account.start + at].kind == kind:
             return account.start + at
     return -1
 
 
 @step
-def _remove(ledger: Ledger, account: Record, place: int) -> None:
+def _remove(states: UserStates, account: Record, place: int) -> None:
     account.count -= 1
     for at in range(place, account.start + account.count):
-        ledger.items[at], ledger.rows[at] = ledger.items[at + 1], ledger.rows[at + 1]
+        states.items[at], states.rows[at] = states.items[at + 1], states.rows[at + 1]
     account.oldest -= place - account.start < account.oldest
     account.unreported = min(account.unreported, place - account.start)
 
 
 @step
-def _insert(ledger: Ledger, account: Record, given: Record) -> int:
+def _insert(states: UserStates, account: Record, given: Record) -> int:
     """Put a row in its place in event time, after any of the same time."""
     place = account.start + account.count
-    while place > account.start and ledger.rows[place - 1].time > given.time:
-        ledger.items[place], ledger.rows[place] = ledger.items[place - 1], ledger.rows[place - 1]
+    while place > account.start and states.rows[place - 1].time > given.time:
+        states.items[place], states.rows[place] = states.items[place - 1], states.rows[place - 1]
         place -= 1
     account.count += 1
     account.unreported = min(account.unreported, place - account.start)
-    ledger.items[place], row = given.item, ledger.rows[place]
+    states.items[place], row = given.item, states.rows[place]
     row.time, row.value, row.kind = given.time, given.value, given.kind
     row.revision, row.served, row.reported = given.revision, given.served, given.reason
     return place

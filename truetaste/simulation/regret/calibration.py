@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.model.regret import ServedList, judge
+from truetaste.model.ranking.regret import ServedList, judge
 from truetaste.simulation.regret.game import Answers, Choice, Items, World, play
 from truetaste.simulation.regret.product import TrueTaste
 

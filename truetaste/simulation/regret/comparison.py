@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truetaste.model.config import ModelConfig
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 from truetaste.simulation.regret import matrix
 from truetaste.simulation.regret.game import Floats, Policy, World, play
 from truetaste.simulation.regret.libraries import RiverHuber, VowpalWabbit

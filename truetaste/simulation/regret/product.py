@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, in_history_order, make_feedback
 from truetaste.model.config import ModelConfig
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.ranking import Page, Query, rank
-from truetaste.model.regret import ServedList
-from truetaste.model.training import DEFAULTS, train
+from truetaste.model.ranking.ranker import Page, Query, rank
+from truetaste.model.ranking.regret import ServedList
+from truetaste.model.taste.learner import Learner
+from truetaste.model.trainer import DEFAULTS, train
 from truetaste.simulation.regret.game import Answers, Choice, Items, World
 
 FIRST_REFIT = 16

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, ItemFacts
-from truetaste.model.training import train
+from truetaste.model.trainer import train
 from truetaste.simulation.regret.game import Answers, Choice, Floats, Items
 from truetaste.simulation.regret.matrix import MatrixWorld
 

@@ -5,9 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import RATING, Feedback, run_starts
-from truetaste.model.interest import PULLS, Recents, encode
-from truetaste.model.rows import select
+from truetaste.feedback import RATING, Feedback, run_starts, select
+from truetaste.model.interest.parameters import PULLS, Recents, encode
 from truetaste.model.scale import Scale
 
 SERVED_WEIGHT = 0.5

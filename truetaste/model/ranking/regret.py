@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback
-from truetaste.model.learner import Learner
 from truetaste.model.model import Model
-from truetaste.model.ranking import Query, rank
+from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.taste.learner import Learner
 
 
 class ServedList(NamedTuple):

@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truetaste.feedback import FEEDBACK, Feedback
-from truetaste.model.interest import encode
+from truetaste.model.interest.parameters import encode
 from truetaste.model.model import Model
-from truetaste.model.profile import pack
 from truetaste.model.taste.alternation import pose
-from truetaste.model.taste.ledger import NOBODY, Book, report_labels
 from truetaste.model.taste.prior import POPULATION
+from truetaste.model.taste.profile import pack
 from truetaste.model.taste.review import gather
 from truetaste.model.taste.state import LEAST_SQUARES, METHODS, Terms
 from truetaste.model.taste.stream import take_in
+from truetaste.model.taste.user_table import NOBODY, UserTable, report_labels
 from truetaste.regression.streaming import Fit, Problem
 
 
@@ -20,8 +20,8 @@ class Learner:
     """Many users' tastes under one model version. For one thread at a time.
 
     >>> from truetaste.feedback import ItemFacts, make_feedback
-    >>> from truetaste.model.profile import read_profile
-    >>> from truetaste.model.training import train
+    >>> from truetaste.model.taste.profile import read_profile
+    >>> from truetaste.model.trainer import train
     >>> model, _ = train(make_feedback([], [], []), [ItemFacts()] * 3)
     >>> learner = Learner(model)
     >>> learner.learn(make_feedback(user=7, item=[0, 1, 2], value=[4, 5, 1e6]))
@@ -32,7 +32,7 @@ class Learner:
     def __init__(self, model: Model) -> None:
         self.model = model
         """May be replaced by the same version with more items."""
-        self._book = Book(len(model.liking.prior_mean))
+        self._users = UserTable(len(model.liking.prior_mean))
 
     def load(self, histories: Feedback) -> None:
         """Replace these users wholly. The result is that of learning each row in turn."""
@@ -44,7 +44,7 @@ class Learner:
         self._take_in(rows, may_repeat=True)
 
     def forget(self, users: ArrayLike) -> None:
-        self._book.close(np.ravel(users).tolist())
+        self._users.close(np.ravel(users).tolist())
 
     def profiles(self, users: ArrayLike, revisions: ArrayLike = -1) -> list[bytes]:
         """What serving needs of each user. An unknown user has the empty profile.
@@ -52,44 +52,44 @@ class Learner:
         With `revisions` they look back: today's taste and labels, but only the rows of then.
         """
         users = np.asarray(users, np.int64)
-        slots, trust = self._book.find(users), self.model.standing.trust(users)
-        return pack(self._book.ledger, slots, trust, np.full(len(users), revisions, np.int64))
+        slots, trust = self._users.find(users), self.model.standing.trust(users)
+        return pack(self._users.states, slots, trust, np.full(len(users), revisions, np.int64))
 
     def fit(self, user: int) -> tuple[Fit, Problem, NDArray[np.int64]]:
         """A user's taste, the weighted regression that it solves, and the places of its rows."""
-        ledger, slot = self._book.ledger, self._book.slots.get(user, NOBODY)
-        places, window, reading = gather(ledger, slot, terms := _terms(self.model))
-        return reading.fit, pose(reading, window, terms), places - ledger.accounts[slot]["start"]
+        states, slot = self._users.states, self._users.slots.get(user, NOBODY)
+        places, window, reading = gather(states, slot, terms := _terms(self.model))
+        return reading.fit, pose(reading, window, terms), places - states.accounts[slot]["start"]
 
     def labels(self, user: int) -> NDArray[np.uint8]:
         """The `Reason` of each of a user's rows, in history order."""
-        ledger = self._book.ledger
-        account = ledger.accounts[self._book.slots.get(user, NOBODY)]
-        return ledger.rows["label"][account["start"] : account["start"] + account["count"]].copy()
+        states = self._users.states
+        account = states.accounts[self._users.slots.get(user, NOBODY)]
+        return states.rows["label"][account["start"] : account["start"] + account["count"]].copy()
 
     def relabelled(self) -> Feedback:
         """The rows whose label differs from the one they came with, or were last reported with."""
-        slots = np.flatnonzero(self._book.touched)
-        self._book.touched[slots] = False
-        accounts = self._book.ledger.accounts
+        slots = np.flatnonzero(self._users.touched)
+        self._users.touched[slots] = False
+        accounts = self._users.states.accounts
         most = (accounts["count"][slots] - accounts["unreported"][slots]).sum()
         changed = np.zeros(most, FEEDBACK)
-        return changed[: report_labels(self._book.ledger, slots, changed)].copy()
+        return changed[: report_labels(self._users.states, slots, changed)].copy()
 
     def __contains__(self, user: int) -> bool:
-        return user in self._book.slots
+        return user in self._users.slots
 
     @property
     def nbytes(self) -> int:
-        return self._book.nbytes
+        return self._users.nbytes
 
     def _take_in(self, rows: Feedback, may_repeat: bool) -> None:
         model, rows = self.model, np.require(rows, FEEDBACK, ["C", "W"])
-        slots = self._book.make_room(rows["user"])
+        slots = self._users.make_room(rows["user"])
         with np.errstate(invalid="ignore"):  # a deletion has no code
             codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)
         rulings: NDArray[np.int8] = model.standing.rulings(rows)
-        take_in(self._book.ledger, _terms(model), slots, rows, rulings, codes, may_repeat)
+        take_in(self._users.states, _terms(model), slots, rows, rulings, codes, may_repeat)
 
 
 def _terms(model: Model) -> Terms:

@@ -105,7 +105,7 @@ class Side(NamedTuple):
         return self._replace(coefficients=coefficients, variances=variances)
 
 
-class Fit(NamedTuple):
+class Factorisation(NamedTuple):
     users: Side
     items: Side
     noise: float
@@ -116,7 +116,7 @@ class Fit(NamedTuple):
 
 def factorise(
     ratings: Ratings, influence: Matrix, features: Matrix, columns: int, span: float, novelty: float
-) -> Fit:
+) -> Factorisation:
     """Fit vectors that start with the first `columns` of the items' features.
 
     A corrupted rating is taken to fall anywhere in the scale's `span`; if that is infinite, all
@@ -126,7 +126,7 @@ def factorise(
     compared = np.diff(ratings.by_item.starts) > 1  # one rating cannot tell quality from noise
     everyone = np.ones(ratings.n_users, bool)
 
-    def fit(weights: Matrix, last: Fit) -> Fit:
+    def fit(weights: Matrix, last: Factorisation) -> Factorisation:
         precision = weights / last.user_noise.take(ratings.users)
         users = last.users.solve(ratings.by_user, ratings.values, precision, last.items)
         items = last.items.solve(ratings.by_item, ratings.values, precision, users)
@@ -138,7 +138,7 @@ def factorise(
         errors = ratings.sum_by_user(weights * squared) + absorbed * last.user_noise
         noise = min(max(float(errors.sum() / counts.sum()), 1e-4), 1.0)
         user_noise = (errors + NOISE_PSEUDO_COUNT * noise) / (counts + NOISE_PSEUDO_COUNT)
-        return Fit(
+        return Factorisation(
             users.learn_prior(start.users.variances, everyone),
             items.learn_prior(start.items.variances * novelty * noise, compared),
             noise,
@@ -147,7 +147,7 @@ def factorise(
             float(np.clip(1 - counts.sum() / influence.sum(), 0.01, 0.4)),
         )
 
-    def weigh(last: Fit) -> Matrix:
+    def weigh(last: Factorisation) -> Matrix:
         """The chance that a residual is its user's normal noise, and not a corruption."""
         odds = last.corrupted_share / (1 - last.corrupted_share)
         flat = (odds * np.sqrt(2 * np.pi * last.user_noise) / span).take(ratings.users)
@@ -158,7 +158,7 @@ def factorise(
     return alternate(fit, weigh, influence, start, max_rounds=rounds, settled=lambda _: False).model
 
 
-def believing_all(ratings: Ratings, fit: Fit) -> Fit:
+def believing_all(ratings: Ratings, fit: Factorisation) -> Factorisation:
     """The items as they would be, in the same basis, if all these ratings counted in full."""
     precision = np.full(len(ratings.values), 1 / fit.noise, np.float32)
     users = fit.users._replace(features=np.ones((ratings.n_users, 1), np.float32))
@@ -166,7 +166,7 @@ def believing_all(ratings: Ratings, fit: Fit) -> Fit:
     return fit._replace(items=fit.items.solve(ratings.by_item, ratings.values, precision, users))
 
 
-def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) -> Fit:
+def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) -> Factorisation:
     """Priors that share the variance out evenly, and items from a spectral guess."""
     owners = ratings.n_users + np.count_nonzero(np.diff(ratings.by_item.starts))
     supported = len(ratings.values) // (owners * RATINGS_A_PARAMETER)
@@ -186,7 +186,9 @@ def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) 
         np.eye(1, width, width - 1, dtype=np.float32),
         np.r_[0.2, np.full(columns - 1, 0.2 / length), np.ones(rank), 0].astype(np.float32),
     )
-    return Fit(users, items, noise, np.full(ratings.n_users, noise, np.float32), ratings.values, 0)
+    return Factorisation(
+        users, items, noise, np.full(ratings.n_users, noise, np.float32), ratings.values, 0
+    )
 
 
 def _guess_items(ratings: Ratings, influence: Matrix, rank: int) -> tuple[NDArray, NDArray]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, run_starts
-from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, Ledger
+from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, UserStates
 from truetaste.regression.streaming import kernel, step
 
 ROW_BYTES = ROW.itemsize + np.dtype(np.int32).itemsize
@@ -15,11 +15,11 @@ NOBODY = 0
 """The slot that stands for every unknown user, and stays empty."""
 
 
-class Book:
-    """A ledger that grows, and the slot of each user in it."""
+class UserTable:
+    """Users' states, which grow, and the slot of each user in them."""
 
     def __init__(self, width: int) -> None:
-        self.ledger = Ledger(
+        self.states = UserStates(
             np.zeros(1, ACCOUNT),
             np.zeros(1, TASTE),
             np.zeros((1, width)),
@@ -54,34 +54,34 @@ class Book:
             slots[new] = self.find(named[new])
         self.touched[slots] = True
         slots = slots.repeat(starts[1:] - starts[:-1])
-        needed = _room_needed(self.ledger, slots)
-        if self._end + needed > len(self.ledger.rows):
+        needed = _room_needed(self.states, slots)
+        if self._end + needed > len(self.states.rows):
             size = 2 * self._reserved + needed + needed // 4
-            roomier = self.ledger._replace(items=np.empty(size, np.int32), rows=np.empty(size, ROW))
-            self._end = _compact(self.ledger, roomier)
-            self.ledger = roomier
-        self._reserved += _extend(self.ledger, slots, self._end)
+            roomier = self.states._replace(items=np.empty(size, np.int32), rows=np.empty(size, ROW))
+            self._end = _compact(self.states, roomier)
+            self.states = roomier
+        self._reserved += _extend(self.states, slots, self._end)
         self._end += needed
         return slots
 
     def close(self, users: list[int]) -> None:
         """Drop those of the users who are present."""
         slots = [self.slots.pop(user) for user in users if user in self.slots]
-        self._reserved -= int(self.ledger.accounts["capacity"][slots].sum())
-        self.ledger.accounts[slots] = 0
+        self._reserved -= int(self.states.accounts["capacity"][slots].sum())
+        self.states.accounts[slots] = 0
         self._free += slots
 
     def _open(self, users: list[int]) -> None:
         if len(users) > len(self._free):
-            size = len(self.ledger.accounts)
+            size = len(self.states.accounts)
             extra = max(size // 2, len(users) - len(self._free))
-            *by_slot, items, rows = self.ledger
+            *by_slot, items, rows = self.states
             accounts, tastes, coefs, covariances = (_lengthen(array, extra) for array in by_slot)
-            self.ledger = Ledger(accounts, tastes, coefs, covariances, items, rows)
+            self.states = UserStates(accounts, tastes, coefs, covariances, items, rows)
             self.touched = _lengthen(self.touched, extra)
             self._free += range(size + extra - 1, size - 1, -1)
         slots = [self._free.pop() for _ in users]
-        self.ledger.accounts["user"][slots] = users
+        self.states.accounts["user"][slots] = users
         self.slots.update(zip(users, slots, strict=True))
 
 
@@ -92,13 +92,13 @@ def _lengthen(array: NDArray, extra: int) -> NDArray:
 
 
 @kernel
-def _room_needed(ledger: Ledger, slots: NDArray[np.int64]) -> int:
+def _room_needed(states: UserStates, slots: NDArray[np.int64]) -> int:
     """Set the capacity that each account wants, and total those that have to move for it."""
     for slot in slots:
-        ledger.accounts[slot].incoming += 1
+        states.accounts[slot].incoming += 1
     needed = 0
     for slot in slots:
-        account = ledger.accounts[slot]
+        account = states.accounts[slot]
         if account.count + account.incoming > account.capacity:
             account.wanted = (account.count + account.incoming) * 3 // 2 + 4
             needed += account.wanted
@@ -107,28 +107,28 @@ def _room_needed(ledger: Ledger, slots: NDArray[np.int64]) -> int:
 
 
 @kernel
-def _extend(ledger: Ledger, slots: NDArray[np.int64], end: int) -> int:
+def _extend(states: UserStates, slots: NDArray[np.int64], end: int) -> int:
     """Move the accounts that want more room to `end`. Returns the capacity added."""
     added = 0
     for slot in slots:
-        account = ledger.accounts[slot]
+        account = states.accounts[slot]
         if account.wanted > account.capacity:
             added += account.wanted - account.capacity
             account.capacity = account.wanted
-            end = _move(ledger, ledger, slot, end)
+            end = _move(states, states, slot, end)
     return added
 
 
 @kernel
-def _compact(ledger: Ledger, roomier: Ledger) -> int:
+def _compact(states: UserStates, roomier: UserStates) -> int:
     end = 0
-    for slot in range(len(ledger.accounts)):
-        end = _move(ledger, roomier, slot, end)
+    for slot in range(len(states.accounts)):
+        end = _move(states, roomier, slot, end)
     return end
 
 
 @step
-def _move(source: Ledger, target: Ledger, slot: int, start: int) -> int:
+def _move(source: UserStates, target: UserStates, slot: int, start: int) -> int:
     account = source.accounts[slot]
     for at in range(account.count):
         target.items[start + at] = source.items[account.start + at]
@@ -138,16 +138,16 @@ def _move(source: Ledger, target: Ledger, slot: int, start: int) -> int:
 
 
 @kernel
-def report_labels(ledger: Ledger, slots: NDArray[np.int64], changed: Feedback) -> int:
+def report_labels(states: UserStates, slots: NDArray[np.int64], changed: Feedback) -> int:
     """Write the rows whose label the store lacks into `changed`, and count them."""
     count = 0
     for slot in slots:
-        account = ledger.accounts[slot]
+        account = states.accounts[slot]
         for place in range(account.start + account.unreported, account.start + account.count):
-            row = ledger.rows[place]
+            row = states.rows[place]
             if row.label != row.reported:
                 row.reported, report = row.label, changed[count]
-                report.user, report.item = account.user, ledger.items[place]
+                report.user, report.item = account.user, states.items[place]
                 report.kind, report.reason, report.revision = row.kind, row.label, row.revision
                 report.time, report.value, report.served = row.time, row.value, row.served
                 count += 1

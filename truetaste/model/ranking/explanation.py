@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, Reason
-from truetaste.model.interest import RECENT, encode
-from truetaste.model.learner import Learner
+from truetaste.model.interest.parameters import RECENT, encode
 from truetaste.model.model import Model
-from truetaste.model.scoring import contributions
+from truetaste.model.ranking.scorer import contributions
+from truetaste.model.taste.learner import Learner
 
 
 def explain(

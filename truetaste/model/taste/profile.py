@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Reason
-from truetaste.model.exploration import Spreads
-from truetaste.model.interest import RECENT
+from truetaste.model.interest.parameters import RECENT
 from truetaste.model.model import Model
-from truetaste.model.taste.state import ROW, Ledger, Record, Records
+from truetaste.model.ranking.exploration import Spreads
+from truetaste.model.taste.state import ROW, Record, Records, UserStates
 from truetaste.regression.streaming import Floats, kernel, routine, step
 
 HEADER = np.dtype(
@@ -59,7 +59,7 @@ class Profile:
     seen: NDArray[np.int32]
 
 
-class Batch(NamedTuple):
+class ProfileBatch(NamedTuple):
     """Profiles as arrays. User `u` has the entries from `starts[u]` to `starts[u + 1]`."""
 
     tastes: NDArray[np.float32]
@@ -85,7 +85,7 @@ def read_profile(model: Model, data: bytes) -> Profile:
     )
 
 
-def unpack(model: Model, profiles: Sequence[bytes | None]) -> Batch:
+def unpack(model: Model, profiles: Sequence[bytes | None]) -> ProfileBatch:
     """Read profiles made with this model version. None gets the population's prior."""
     present = [profile or b"" for profile in profiles]
     data = np.frombuffer(bytearray().join(present), np.uint8)
@@ -94,33 +94,33 @@ def unpack(model: Model, profiles: Sequence[bytes | None]) -> Batch:
     tastes, covariances, noises, *rest = _unpack(
         data, sizes, liking.prior_mean, liking.prior_variance, float(liking.noise)
     )
-    return Batch(tastes, Spreads(covariances, noises), *rest)
+    return ProfileBatch(tastes, Spreads(covariances, noises), *rest)
 
 
-def pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> list[bytes]:
+def pack(states: UserStates, slots: Keys, trust: Floats, revisions: Keys) -> list[bytes]:
     """Profiles with the rows up to `revisions`, given the fraud scan's `trust` in each user."""
-    data, ends = _pack(ledger, slots, trust, revisions)
+    data, ends = _pack(states, slots, trust, revisions)
     joined = data.tobytes()
     return [joined[start:end] for start, end in pairwise(ends.tolist())]
 
 
 @kernel
-def _pack(ledger: Ledger, slots: Keys, trust: Floats, revisions: Keys) -> tuple[Bytes, Keys]:
-    dimensions, size = ledger.coefs.shape[1], 0
+def _pack(states: UserStates, slots: Keys, trust: Floats, revisions: Keys) -> tuple[Bytes, Keys]:
+    dimensions, size = states.coefs.shape[1], 0
     for slot in slots:
-        size += HEADER_BYTES + 5 * (dimensions + ledger.accounts[slot].count) + MOST_CORRELATED**2
+        size += HEADER_BYTES + 5 * (dimensions + states.accounts[slot].count) + MOST_CORRELATED**2
     data, ends = np.empty(size, np.uint8), np.zeros(len(slots) + 1, np.int64)
     for user, slot in enumerate(slots):
-        account, out = ledger.accounts[slot], data[ends[user] :]
-        items = ledger.items[account.start : account.start + account.count]
-        rows = ledger.rows[account.start : account.start + account.count]
+        account, out = states.accounts[slot], data[ends[user] :]
+        items = states.items[account.start : account.start + account.count]
+        rows = states.rows[account.start : account.start + account.count]
         if revisions[user] >= 0:
             items, rows = _up_to(revisions[user], items, rows)
         header = out[:HEADER_BYTES].view(HEADER)[0]
-        header.noise = ledger.tastes[slot].noise if ledger.tastes[slot].held else 0.0
+        header.noise = states.tastes[slot].noise if states.tastes[slot].held else 0.0
         first_coded = _summarise(header, items, rows, trust[user])
         at = HEADER_BYTES + _write_taste(
-            out[HEADER_BYTES:], header, ledger.coefs[slot], ledger.covariances[slot]
+            out[HEADER_BYTES:], header, states.coefs[slot], states.covariances[slot]
         )
         at += _write_entries(out[at:], header, items, rows, first_coded)
         ends[user + 1] = ends[user] + at

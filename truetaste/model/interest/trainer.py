@@ -10,12 +10,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import Feedback, run_starts
-from truetaste.model.audiences import DIRECTIONS, Trails, followers, shared_audiences
 from truetaste.model.content import Description
-from truetaste.model.engagements import Engagements
-from truetaste.model.interest import PULLS, RECENT, Interest, Mix, Recents, add_follows, weigh_rows
+from truetaste.model.interest.audiences import DIRECTIONS, Trails, followers, shared_audiences
+from truetaste.model.interest.engagements import Engagements
+from truetaste.model.interest.parameters import (
+    PULLS,
+    RECENT,
+    Interest,
+    Mix,
+    Recents,
+    add_follows,
+    weigh_rows,
+)
+from truetaste.model.ranking.scorer import Eligible, shortlists
 from truetaste.model.scale import Scale
-from truetaste.model.scoring import Eligible, shortlists
 from truetaste.model.spectral import Matrix, unit_rows
 
 UNIT = 0.42

@@ -8,13 +8,13 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.model.exploration import explore, shortlist_size
-from truetaste.model.interest import Recents
+from truetaste.model.interest.parameters import Recents
 from truetaste.model.model import Model
-from truetaste.model.profile import Batch, unpack
-from truetaste.model.scoring import Eligible, shortlists
-from truetaste.model.selection import take_best
+from truetaste.model.ranking.exploration import explore, shortlist_size
+from truetaste.model.ranking.scorer import Eligible, shortlists
+from truetaste.model.ranking.top_k import take_best
 from truetaste.model.spectral import Matrix
+from truetaste.model.taste.profile import ProfileBatch, unpack
 from truetaste.regression.factorization import dot
 
 BATCH = 64
@@ -90,7 +90,7 @@ def similar(model: Model, item: int, n: int, available: NDArray[np.bool_]) -> Pa
 
 
 def _rank(
-    model: Model, batch: Batch, queries: Sequence[Query], available: NDArray[np.bool_]
+    model: Model, batch: ProfileBatch, queries: Sequence[Query], available: NDArray[np.bool_]
 ) -> list[Page]:
     recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
     blend = np.array([query.objective == "blend" for query in queries])

@@ -11,8 +11,15 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.model.interest import FOLLOWED, Interest, Recents, add_follows, log_odds, weigh_rows
-from truetaste.model.selection import clear, insert, take_best
+from truetaste.model.interest.parameters import (
+    FOLLOWED,
+    Interest,
+    Recents,
+    add_follows,
+    log_odds,
+    weigh_rows,
+)
+from truetaste.model.ranking.top_k import clear, insert, take_best
 from truetaste.model.spectral import Matrix
 from truetaste.regression.factorization import dot
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts
+from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
 from truetaste.fraud import Findings, Incident, Standing, scan
 from truetaste.fraud.standing import GENUINE
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
-from truetaste.model.interest_training import fit_interest
-from truetaste.model.liking_training import fit_liking
+from truetaste.model.interest.trainer import fit_interest
+from truetaste.model.liking.trainer import fit_liking
 from truetaste.model.model import Halves, Model
-from truetaste.model.rows import select
 from truetaste.model.scale import Scale, learn_scale
 from truetaste.model.taste.prior import POPULATION
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.model.liking import Liking
+from truetaste.model.liking.parameters import Liking
 from truetaste.regression.streaming import kernel, step
 
 Matrix = NDArray[np.float32]

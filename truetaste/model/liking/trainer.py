@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback, run_starts
+from truetaste.feedback import Feedback, run_starts, select
 from truetaste.model.content import Description
-from truetaste.model.factors import Fit, Ratings, believing_all, factorise
-from truetaste.model.liking import Liking
-from truetaste.model.rows import select
+from truetaste.model.liking.factors import Factorisation, Ratings, believing_all, factorise
+from truetaste.model.liking.parameters import Liking
 from truetaste.model.scale import Scale
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.prior import POPULATION, default_prior
@@ -49,7 +48,7 @@ def fit_liking(
     fit = factorise(ratings, influence, np.hstack([known, audience]), columns, span, novelty)
     basis, taste_mean, taste_variance = _independent_basis(fit, columns)
 
-    def in_own_units(fit: Fit) -> Liking:
+    def in_own_units(fit: Factorisation) -> Liking:
         items, users = fit.items, fit.users
         exposure = (users.coefficients[0] ** 2 + users.variances).astype(float) * spread**2
         from_facts = items.coefficients[: known.shape[1]]
@@ -81,7 +80,7 @@ def fit_liking(
     return liking, in_own_units(believing_all(ratings, fit))
 
 
-def _independent_basis(fit: Fit, columns: int) -> tuple[Matrix, NDArray, NDArray]:
+def _independent_basis(fit: Factorisation, columns: int) -> tuple[Matrix, NDArray, NDArray]:
     """Turn the factors so that a diagonal prior fits the users, and drop the weak ones.
 
     Returns the map of item vectors, which keeps the facts as they are, and the prior in it.

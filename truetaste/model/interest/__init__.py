@@ -1,0 +1,1 @@
+"""Interest: whether a user would engage with an item at all."""

@@ -1,0 +1,1 @@
+"""Liking: how a user would rate an item."""

@@ -1,0 +1,1 @@
+"""From profiles to lists: scoring, exploration, explanations and regret."""
