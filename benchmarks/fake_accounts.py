@@ -215,7 +215,7 @@ def review_spam(seeds: int) -> Rows:
             feedback, spammer = review_site(
                 rng, items=items, spam_share=spam, one_review_share=lone
             )
-            trust = findings(feedback).standing.trust(np.arange(len(spammer)))
+            trust = findings(feedback).reputation.trust(np.arange(len(spammer)))
             tops = np.bincount(feedback["user"], feedback["value"] == 5)
             ours.append(roc_auc_score(spammer, -trust))
             plain.append(roc_auc_score(spammer, (tops + 1) / (np.bincount(feedback["user"]) + 2)))

@@ -6,10 +6,10 @@ import pytest
 from tests.fraud.sites import STARS, TODAY, YEAR, attack, browsing_site
 from truetaste.feedback import in_history_order, make_feedback
 from truetaste.fraud import scan
-from truetaste.fraud.coherence import measure_coherence
-from truetaste.fraud.ledger import channels, read_ledger
-from truetaste.fraud.runs import CHARTS
-from truetaste.fraud.scripts import find_scripts
+from truetaste.fraud.detectors.scripts import find_scripts
+from truetaste.fraud.features.coherence import measure_coherence
+from truetaste.fraud.features.runs import CHARTS
+from truetaste.fraud.features.votes import channels, read_ledger
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, add_hit, choose_targets
 
 SITE = browsing_site()

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.fraud.sites import STARS, attack, incidents_of, rating_site, stored
 from truetaste.feedback import UNTIMED, Reason, in_history_order, make_feedback
-from truetaste.fraud import Standing, scan
-from truetaste.fraud.standing import CAMPAIGN, GENUINE, HIJACK, UNRULED
+from truetaste.fraud import Reputation, scan
+from truetaste.fraud.decision.reputation import CAMPAIGN, GENUINE, HIJACK, UNRULED
 from truetaste.simulation.fake_accounts import Campaign
 
 SITE = rating_site()
@@ -93,9 +93,9 @@ def test_a_run_that_the_learner_rejected_is_an_incident_that_only_a_verdict_pins
 
 
 def test_standing_survives_storage_and_knows_nothing_against_strangers():
-    standing = Standing.from_arrays(scan(ATTACKED, STARS).standing.to_arrays())
+    standing = Reputation.from_arrays(scan(ATTACKED, STARS).reputation.to_arrays())
     assert (standing.rulings(ATTACKED) == np.where(VOTES, CAMPAIGN, UNRULED)).all()
-    assert standing.trust([2**60]) == Standing.empty().trust([2**60]) > 0.5
+    assert standing.trust([2**60]) == Reputation.empty().trust([2**60]) > 0.5
 
 
 def test_feedback_out_of_order_is_refused():

@@ -5,11 +5,16 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import linkage, to_tree
 
 from truetaste.feedback import make_feedback
-from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches, group_by_item
-from truetaste.fraud.coherence import NEAR, measure_coherence
-from truetaste.fraud.ledger import read_ledger
-from truetaste.fraud.lockstep import AFFINITY, NEIGHBOURS, PARTNERS, measure_lockstep
-from truetaste.fraud.runs import REPLAYED, Runs
+from truetaste.fraud.features.clustering import (
+    SMALLEST_CROWD,
+    STRETCH,
+    find_stretches,
+    group_by_item,
+)
+from truetaste.fraud.features.coherence import NEAR, measure_coherence
+from truetaste.fraud.features.lockstep import AFFINITY, NEIGHBOURS, PARTNERS, measure_lockstep
+from truetaste.fraud.features.runs import REPLAYED, Runs
+from truetaste.fraud.features.votes import read_ledger
 
 seeds = given(st.integers(0, 10**6))
 repeatable = settings(derandomize=True, deadline=None, max_examples=25)

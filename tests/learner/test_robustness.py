@@ -20,7 +20,7 @@ from tests.learner.worlds import (
     stars,
 )
 from truetaste.feedback import Reason, make_feedback
-from truetaste.fraud import Incident, Standing
+from truetaste.fraud import Incident, Reputation
 from truetaste.model.taste.learner import Learner
 from truetaste.model.taste.profile import unpack
 from truetaste.model.trainer import train
@@ -51,7 +51,7 @@ def one_after_another(*spells):
 def with_incident(model, rows, verdict):
     members = np.column_stack([rows["user"], rows["item"]])
     incident = Incident(1, "push", verdict, [], [USER], members, None, None, [], {})
-    return replace(model, standing=Standing.of(np.array([USER]), [0.5], [incident]))
+    return replace(model, standing=Reputation.of(np.array([USER]), [0.5], [incident]))
 
 
 @pytest.mark.parametrize("corruption", CORRUPTIONS)

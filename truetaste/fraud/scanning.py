@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, Reason, run_starts
-from truetaste.fraud.axes import Axis
-from truetaste.fraud.crowds import CONVICTION
-from truetaste.fraud.evidence import describe
-from truetaste.fraud.incident import Incident, Kind
-from truetaste.fraud.investigation import investigate
-from truetaste.fraud.ledger import Ledger, read_ledger
-from truetaste.fraud.standing import GENUINE, UNRULED, Standing
-from truetaste.fraud.tracking import Case, reopen, track
-from truetaste.fraud.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
+from truetaste.fraud.decision.investigation import investigate
+from truetaste.fraud.decision.reputation import GENUINE, UNRULED, Reputation
+from truetaste.fraud.decision.trust import CONVICTED_TRUST, FULL_TRUST, tainted_rows
+from truetaste.fraud.detectors.crowds import CONVICTION
+from truetaste.fraud.features.axes import Axis
+from truetaste.fraud.features.votes import Ledger, read_ledger
+from truetaste.fraud.incidents.evidence import describe
+from truetaste.fraud.incidents.incident import Incident, Kind
+from truetaste.fraud.incidents.tracking import Case, reopen, track
 
 SHORTEST_HIJACK = 5
 """A shorter run stays distrusted, but is not worth an operator's attention."""
@@ -28,7 +28,7 @@ class Findings(NamedTuple):
     """`influence` is each row's weight on other people, from 0 to 1."""
 
     influence: NDArray[np.float32]
-    standing: Standing
+    reputation: Reputation
     incidents: list[Incident]
 
 
@@ -42,7 +42,7 @@ def scan(
     """
     if not len(feedback):
         judged = [incident for incident in known if incident.verdict]
-        return Findings(np.empty(0, np.float32), Standing.empty(), judged)
+        return Findings(np.empty(0, np.float32), Reputation.empty(), judged)
     ledger = read_ledger(feedback, scale)
     earlier = reopen(ledger, known)
     cleared = _rows_in(ledger, (case for case in earlier if case.verdict == "genuine"))
@@ -68,11 +68,11 @@ def scan(
             np.minimum.at(trust, ledger.account[case.rows], CONVICTED_TRUST)
 
     incidents = [_report(ledger, axes, case) for case in cases]
-    standing = Standing.of(ledger.users, trust, incidents)
+    reputation = Reputation.of(ledger.users, trust, incidents)
     involved = ledger.rows_of(np.unique(ledger.account[_rows_in(ledger, cases)]))
-    rulings = standing.rulings(feedback.take(involved))
+    rulings = reputation.rulings(feedback.take(involved))
     influence[involved[rulings != UNRULED]] = rulings[rulings != UNRULED] == GENUINE
-    return Findings(influence.astype(np.float32), standing, incidents)
+    return Findings(influence.astype(np.float32), reputation, incidents)
 
 
 def _hijacks(ledger: Ledger, hijacked: NDArray[np.bool_], campaigns: Sequence[Case]) -> list[Case]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import ItemFacts
-from truetaste.fraud import Standing
+from truetaste.fraud import Reputation
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Content
 from truetaste.model.interest.parameters import Interest
@@ -34,7 +34,7 @@ class Model:
 
     config: ModelConfig
     scale: Scale
-    standing: Standing
+    reputation: Reputation
     content: Content
     learnt: NDArray[np.bool_]
     """The items that had trusted feedback; the others rest on their facts alone."""
@@ -58,7 +58,7 @@ class Model:
             return self
         liking, interest = self.shadow
         return replace(
-            self, standing=Standing.empty(), liking=liking, interest=interest, shadow=None
+            self, reputation=Reputation.empty(), liking=liking, interest=interest, shadow=None
         )
 
     @cached_property
@@ -104,7 +104,7 @@ class Model:
             "rating_scale": self.config.rating_scale or (),
             "method": self.config.method,
             "learnt": self.learnt,
-            **self.standing.to_arrays(),
+            **self.reputation.to_arrays(),
         }
         for name in "scale", "content", "liking", "interest":
             arrays |= flatten(getattr(self, name), name)
@@ -124,7 +124,7 @@ class Model:
                     tuple(arrays["rating_scale"].tolist()) or None, arrays["method"].item()
                 ),
                 restore(Scale, "scale", arrays),
-                Standing.from_arrays(arrays),
+                Reputation.from_arrays(arrays),
                 restore(Content, "content", arrays),
                 arrays["learnt"],
                 restore(Liking, "liking", arrays),

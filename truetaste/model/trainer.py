@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
-from truetaste.fraud import Findings, Incident, Standing, scan
-from truetaste.fraud.standing import GENUINE
+from truetaste.fraud import Findings, Incident, Reputation, scan
+from truetaste.fraud.decision.reputation import GENUINE
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
 from truetaste.model.interest.trainer import fit_interest
@@ -34,10 +34,10 @@ def train(
     is_rating = feedback["kind"] == RATING
     scale = learn_scale(feedback["value"][is_rating], config.rating_scale)
     feedback = select(feedback, ~is_rating | scale.admits(feedback["value"]))
-    influence, standing, incidents = (
+    influence, reputation, incidents = (
         _judge(feedback, scale, known)
         if defended
-        else Findings(np.ones(len(feedback), np.float32), Standing.empty(), [])
+        else Findings(np.ones(len(feedback), np.float32), Reputation.empty(), [])
     )
 
     n_items = max(len(items), feedback["item"].max(initial=-1) + 1)
@@ -59,14 +59,16 @@ def train(
         defended,
     )
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
-    return Model(config, scale, standing, content, support > 0, liking, interest, shadow), incidents
+    return Model(
+        config, scale, reputation, content, support > 0, liking, interest, shadow
+    ), incidents
 
 
 def _judge(feedback: Feedback, scale: Scale, known: Sequence[Incident]) -> Findings:
     """The scan's findings, with no influence for runs that a learner took for a hijack."""
     findings = scan(feedback, (scale.low, scale.high), known)
     hijacked = np.flatnonzero(feedback["reason"] == Reason.HIJACK)
-    findings.influence[hijacked[findings.standing.rulings(feedback[hijacked]) != GENUINE]] = 0
+    findings.influence[hijacked[findings.reputation.rulings(feedback[hijacked]) != GENUINE]] = 0
     return findings
 
 

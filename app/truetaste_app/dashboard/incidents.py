@@ -77,7 +77,7 @@ def incident_impact(service: Service, incident_id: int, objective: Objective) ->
     targets = [item for item in incident.items[:TARGETS_MEASURED] if item < model.n_items]
     with service.database.read() as connection:
         drawn = inspection.sample_users(connection, PANEL_USERS, PANEL_ROWS)
-    accused, trust = set(incident.users), model.standing.trust([user.key for user in drawn])
+    accused, trust = set(incident.users), model.reputation.trust([user.key for user in drawn])
     panel = [
         user.id
         for user, level in zip(drawn, trust, strict=True)

@@ -52,7 +52,7 @@ class Learner:
         With `revisions` they look back: today's taste and labels, but only the rows of then.
         """
         users = np.asarray(users, np.int64)
-        slots, trust = self._users.find(users), self.model.standing.trust(users)
+        slots, trust = self._users.find(users), self.model.reputation.trust(users)
         return pack(self._users.states, slots, trust, np.full(len(users), revisions, np.int64))
 
     def fit(self, user: int) -> tuple[Fit, Problem, NDArray[np.int64]]:
@@ -88,7 +88,7 @@ class Learner:
         slots = self._users.make_room(rows["user"])
         with np.errstate(invalid="ignore"):  # a deletion has no code
             codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)
-        rulings: NDArray[np.int8] = model.standing.rulings(rows)
+        rulings: NDArray[np.int8] = model.reputation.rulings(rows)
         take_in(self._users.states, _terms(model), slots, rows, rulings, codes, may_repeat)
 
 

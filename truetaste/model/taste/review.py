@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED, Reason
-from truetaste.fraud.standing import GENUINE
+from truetaste.fraud.decision.reputation import GENUINE
 from truetaste.model.taste.alternation import CASE, Reading, Window, settle, start_afresh
 from truetaste.model.taste.minimax import fit_worst_case
 from truetaste.model.taste.prior import choose_prior, reset_estimates
@@ -40,7 +40,7 @@ def review(states: UserStates, slot: int, terms: Terms) -> None:
 
 @kernel
 def gather(states: UserStates, slot: int, terms: Terms) -> tuple[Places, Window, Reading]:
-    """A user's held rows: their places in the states, their window, and its standing reading."""
+    """A user's held rows: their places in the states, their window, and its reputation reading."""
     count, width = states.tastes[slot].held, terms.vectors.shape[1]
     places = np.empty(count, np.int64)
     window = Window(np.empty((width, count)), np.empty(count), np.empty(count, CASE))

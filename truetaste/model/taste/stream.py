@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Feedback, Reason
-from truetaste.fraud.standing import CAMPAIGN, GENUINE, HIJACK
+from truetaste.fraud.decision.reputation import CAMPAIGN, GENUINE, HIJACK
 from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
 from truetaste.model.taste.review import review
 from truetaste.model.taste.state import WINDOW, Record, Terms, UserStates

@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.axes import Axis, find_axes
-from truetaste.fraud.bundles import find_bundles
-from truetaste.fraud.campaigns import Campaign, find_campaigns
-from truetaste.fraud.coherence import measure_coherence
-from truetaste.fraud.crowds import CONVICTION, find_crowds
-from truetaste.fraud.ledger import Ledger, channels
-from truetaste.fraud.lockstep import measure_lockstep
-from truetaste.fraud.scripts import find_scripts
-from truetaste.fraud.trust import account_trust, tainted_rows
+from truetaste.fraud.decision.campaigns import Campaign, find_campaigns
+from truetaste.fraud.decision.trust import account_trust, tainted_rows
+from truetaste.fraud.detectors.co_clicks import find_bundles
+from truetaste.fraud.detectors.crowds import CONVICTION, find_crowds
+from truetaste.fraud.detectors.scripts import find_scripts
+from truetaste.fraud.features.axes import Axis, find_axes
+from truetaste.fraud.features.coherence import measure_coherence
+from truetaste.fraud.features.lockstep import measure_lockstep
+from truetaste.fraud.features.votes import Ledger, channels
 
 MOST_ROUNDS = 3
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truetaste.feedback import Feedback
-from truetaste.fraud.incident import Incident
+from truetaste.fraud.incidents.incident import Incident
 
 GENUINE, UNRULED, CAMPAIGN, HIJACK = 1, 0, -1, -2
 
@@ -17,7 +17,7 @@ NEWCOMER_TRUST = 0.9
 
 
 @dataclass(frozen=True)
-class Standing:
+class Reputation:
     """Sorted arrays, searched by bisection. A pair is a position in `users` and an item."""
 
     users: NDArray[np.int64]
@@ -43,7 +43,7 @@ class Standing:
 
     @classmethod
     def empty(cls) -> Self:
-        """The standing before any scan."""
+        """The reputation before any scan."""
         return cls.of(np.empty(0, np.int64), [], [])
 
     def trust(self, users: ArrayLike) -> NDArray[np.float64]:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.crowds import BRIEF, Crowd
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.runs import SIGNS
+from truetaste.fraud.detectors.crowds import BRIEF, Crowd
+from truetaste.fraud.features.runs import SIGNS
+from truetaste.fraud.features.votes import Ledger, Rows
 
 MOST_WITNESSES = 48
 """How many voters are sampled on each side, which bounds the cost for a crowd."""

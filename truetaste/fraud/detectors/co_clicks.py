@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from truetaste.fraud.crowds import Crowd
-from truetaste.fraud.expectation import Belief, surprise
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.stretches import MOST_TIGHTNESS
+from truetaste.fraud.detectors.crowds import Crowd
+from truetaste.fraud.detectors.windows import MOST_TIGHTNESS
+from truetaste.fraud.features.expectation import Belief, surprise
+from truetaste.fraud.features.votes import Ledger, Rows
 
 FEWEST_ITEMS, FEWEST_ACCOUNTS = 3, 20
 SAMPLE, BUSIEST = 24, 200

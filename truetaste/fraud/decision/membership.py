@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truetaste.fraud.crowds import CONVICTION, Crowd
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.detectors.crowds import CONVICTION, Crowd
+from truetaste.fraud.features.votes import Ledger, Rows
 
 
 def choose_targets(ledger: Ledger, crowds: Sequence[Crowd]) -> list[Crowd]:

@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from truetaste.feedback import UNTIMED, run_starts
-from truetaste.fraud.axes import Axis
-from truetaste.fraud.crowds import BRIEF
-from truetaste.fraud.evidence import shared_traits
-from truetaste.fraud.expectation import Belief
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.detectors.crowds import BRIEF
+from truetaste.fraud.features.axes import Axis
+from truetaste.fraud.features.expectation import Belief
+from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.incidents.evidence import shared_traits
 
 PRIOR_SUSPICION = -3.0
 """The log odds that an account of which nothing is known is fake."""

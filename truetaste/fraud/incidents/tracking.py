@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.fraud.incident import Incident, Kind, Verdict
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.incidents.incident import Incident, Kind, Verdict
 
 GENUINE_SHARE = 1 / 3
 """A group grows under a verdict of genuine only while this much of it has been ruled on."""

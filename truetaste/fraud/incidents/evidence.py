@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED, run_starts
-from truetaste.fraud.axes import Axis
-from truetaste.fraud.incident import Incident, Kind
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.runs import CHARTS, DRAWN, REPLAYED
+from truetaste.fraud.features.axes import Axis
+from truetaste.fraud.features.runs import CHARTS, DRAWN, REPLAYED
+from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.incidents.incident import Incident, Kind
 
 BARS = 40
 UNITS = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))

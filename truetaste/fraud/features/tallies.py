@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.clustering import SMALLEST_CROWD
-from truetaste.fraud.expectation import GRADES, Belief, Shapes
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.features.clustering import SMALLEST_CROWD
+from truetaste.fraud.features.expectation import GRADES, Belief, Shapes
+from truetaste.fraud.features.votes import Ledger, Rows
 
 REACHES = (0, 3, 5)
 """How many grades from the end of the scale count as extreme: 5 stars; 4.5 too; 4 too."""

@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.fraud.clustering import group_by_item
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.features.clustering import group_by_item
+from truetaste.fraud.features.votes import Ledger, Rows
 
 NEAR = 4
 """How many votes on each side of a vote, in its account's history, are its neighbours."""

@@ -6,8 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from truetaste.fraud.clustering import group_by_item
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.features.clustering import group_by_item
+from truetaste.fraud.features.votes import Ledger, Rows
 
 NEIGHBOURS = 20
 """An account meets this many voters on each side of it in an item's list, which bounds the cost.

@@ -9,11 +9,20 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.crowds import BRIEF, CONVICTION, UNSEARCHED, Crowd
-from truetaste.fraud.expectation import Belief, loosest, surprise
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.runs import CHARTS, DRAWN, REPLAYED, SHORTEST_RUN, SIGNS, Clicks, Flags, Runs
-from truetaste.fraud.stretches import DRIFT, PLAIN_EXCESS
+from truetaste.fraud.detectors.crowds import BRIEF, CONVICTION, UNSEARCHED, Crowd
+from truetaste.fraud.detectors.windows import DRIFT, PLAIN_EXCESS
+from truetaste.fraud.features.expectation import Belief, loosest, surprise
+from truetaste.fraud.features.runs import (
+    CHARTS,
+    DRAWN,
+    REPLAYED,
+    SHORTEST_RUN,
+    SIGNS,
+    Clicks,
+    Flags,
+    Runs,
+)
+from truetaste.fraud.features.votes import Ledger, Rows
 
 SMALLEST_FARM = 10
 """Fewer accounts with one sign meet on obscure items by chance."""

@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import run_starts
-from truetaste.fraud.alibi import Alibis, is_ordinary_rush
-from truetaste.fraud.crowds import CONVICTION, Crowd
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.membership import choose_members, choose_targets
-from truetaste.fraud.runs import SIGNS
-from truetaste.fraud.stretches import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
+from truetaste.fraud.decision.honest_causes import Alibis, is_ordinary_rush
+from truetaste.fraud.decision.membership import choose_members, choose_targets
+from truetaste.fraud.detectors.crowds import CONVICTION, Crowd
+from truetaste.fraud.detectors.windows import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
+from truetaste.fraud.features.runs import SIGNS
+from truetaste.fraud.features.votes import Ledger, Rows
 
 MOST_LINKED_CROWDS = 64
 """An account links its most suspect crowds only, which keeps the cost of linking linear."""

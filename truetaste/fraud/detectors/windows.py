@@ -10,11 +10,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.axes import Axis
-from truetaste.fraud.clustering import SMALLEST_CROWD, STRETCH, find_stretches
-from truetaste.fraud.expectation import OPEN_MIND, Belief, surprise
-from truetaste.fraud.ledger import Rows
-from truetaste.fraud.polls import Extreme, Poll
+from truetaste.fraud.features.axes import Axis
+from truetaste.fraud.features.clustering import SMALLEST_CROWD, STRETCH, find_stretches
+from truetaste.fraud.features.expectation import OPEN_MIND, Belief, surprise
+from truetaste.fraud.features.tallies import Extreme, Poll
+from truetaste.fraud.features.votes import Rows
 
 SUSPICION = 3.0
 """The evidence from which a crowd is worth comparing with others."""

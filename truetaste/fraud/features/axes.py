@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.ledger import Ledger, Rows
+from truetaste.fraud.features.votes import Ledger, Rows
 
 SITTING_GAP = 0.001
 """A pause longer than this share of the history's span ends an account's sitting."""

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.axes import Axis
-from truetaste.fraud.clustering import SMALLEST_CROWD, group_by_item
-from truetaste.fraud.expectation import Belief, surprise
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.polls import Extreme, Poll, read_poll
-from truetaste.fraud.stretches import CANDIDATE, Candidates, weigh_stretches
+from truetaste.fraud.detectors.windows import CANDIDATE, Candidates, weigh_stretches
+from truetaste.fraud.features.axes import Axis
+from truetaste.fraud.features.clustering import SMALLEST_CROWD, group_by_item
+from truetaste.fraud.features.expectation import Belief, surprise
+from truetaste.fraud.features.tallies import Extreme, Poll, read_poll
+from truetaste.fraud.features.votes import Ledger, Rows
 
 CONVICTION = 11.0
 """The evidence at which a crowd becomes an incident."""

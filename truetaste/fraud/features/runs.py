@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import run_starts
-from truetaste.fraud.axes import SITTING_GAP
-from truetaste.fraud.clustering import group_by_item
-from truetaste.fraud.ledger import Ledger, Rows
-from truetaste.fraud.replays import Index, are_replays, sketch
+from truetaste.fraud.features.axes import SITTING_GAP
+from truetaste.fraud.features.clustering import group_by_item
+from truetaste.fraud.features.replays import Index, are_replays, sketch
+from truetaste.fraud.features.votes import Ledger, Rows
 
 DRAWN, REPLAYED, CHARTS = SIGNS = ("drawn", "replayed", "charts")
 """Filler is drawn by lot, replayed from another account, or read off the top of the charts."""

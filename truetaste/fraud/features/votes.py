@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, UNTIMED, Feedback, run_starts
-from truetaste.fraud.clustering import group_by_item
-from truetaste.fraud.standing import find, pair_keys
+from truetaste.fraud.decision.reputation import find, pair_keys
+from truetaste.fraud.features.clustering import group_by_item
 
 Rows = NDArray[np.intp]
 """Positions in the ledger, which are those of the feedback."""

@@ -1,0 +1,1 @@
+"""From suspect groups to campaigns, trust and influence."""

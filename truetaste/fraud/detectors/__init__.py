@@ -1,0 +1,1 @@
+"""Each finds one kind of suspect group of votes."""

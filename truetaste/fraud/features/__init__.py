@@ -1,0 +1,1 @@
+"""Measures of votes and accounts, on which the detectors rest."""

@@ -1,0 +1,1 @@
+"""Campaigns and hijacks as an operator sees them, from one scan to the next."""
