@@ -5,7 +5,7 @@ import pytest
 
 from truetaste.model.interest import audiences
 from truetaste.model.interest.audiences import Trails
-from truetaste.regression.factorization import Factors, Grouping, half_step
+from truetaste.regression._solvers.factorization import Factors, Grouping, half_step
 
 
 def test_a_half_step_is_a_ridge_regression_for_each_row():

@@ -8,14 +8,21 @@ from tests.learner.worlds import USER, VECTORS, blank_model, learnt, scores
 from truetaste.feedback import make_feedback
 from truetaste.model.taste.minimax import RADIUS
 from truetaste.model.taste.state import WINDOW
-from truetaste.regression.streaming import Fit, Problem, descend, predict, reweigh_row, solve
+from truetaste.regression._solvers.recursive import (
+    Posterior,
+    WeightedRows,
+    descend,
+    predict,
+    reweigh_row,
+    solve,
+)
 
 
 def batch_solve(problem):
     weighted = problem.columns * problem.precisions
     covariance = np.linalg.inv(weighted @ problem.columns.T + np.diag(1 / problem.prior_variance))
     moments = weighted @ problem.targets + problem.prior_mean / problem.prior_variance
-    return Fit(covariance @ moments, covariance)
+    return Posterior(covariance @ moments, covariance)
 
 
 def assert_same(fit, expected):
@@ -27,11 +34,11 @@ def assert_same(fit, expected):
 def problem():
     rng = np.random.default_rng(0)
     columns = rng.normal(size=(5, 60))
-    return Problem(columns, rng.normal(size=60), rng.random(60), np.ones(5), np.full(5, 2.0))
+    return WeightedRows(columns, rng.normal(size=60), rng.random(60), np.ones(5), np.full(5, 2.0))
 
 
 def test_the_exact_solve_is_weighted_ridge_regression(problem):
-    fit = Fit(np.empty(5), np.empty((5, 5)))
+    fit = Posterior(np.empty(5), np.empty((5, 5)))
     solve(fit, problem)
     assert_same(fit, batch_solve(problem))
 

@@ -7,7 +7,8 @@ from scipy.ndimage import median_filter
 from sklearn.linear_model import LinearRegression
 
 from examples import identify_face, inpaint, pictures, separate_clip
-from truetaste.regression import AMRRRegressor, alternation, amrr
+from truetaste.regression import AMRRRegressor, amrr
+from truetaste.regression._solvers import alternation
 
 
 def save_all(images, folder):

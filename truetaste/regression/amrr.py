@@ -7,26 +7,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import (
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import (
     Corrupted,
     RobustRegressor,
     on_one_thread,
     rows_to_keep,
     starting_coef,
 )
-from truetaste.regression.choosers import (
+from truetaste.regression._solvers.choosers import (
     Chooser,
     cautious_cutting,
     cutting,
     trimming,
     vetted_cutting,
 )
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Mask, Problem
-from truetaste.regression.search import search
-from truetaste.regression.selection import WithoutCycles, majority
-from truetaste.regression.steps import DescentStep, HybridStep
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Mask, Problem
+from truetaste.regression._solvers.search import search
+from truetaste.regression._solvers.selection import WithoutCycles, majority
+from truetaste.regression._solvers.steps import DescentStep, HybridStep
 
 Solver = Literal["exact", "hybrid", "gradient", "stochastic", "conjugate"]
 

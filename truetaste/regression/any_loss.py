@@ -10,20 +10,20 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from truetaste.regression import losses
-from truetaste.regression.alternation import Alternation, alternate
-from truetaste.regression.base import (
+from truetaste.regression._solvers import losses
+from truetaste.regression._solvers.alternation import Alternation, alternate
+from truetaste.regression._solvers.base import (
     Corrupted,
     RobustEstimator,
     RobustRegressor,
     on_one_thread,
     rows_to_keep,
 )
-from truetaste.regression.least_squares import Cholesky, gram_of
-from truetaste.regression.losses import Loss, minimise_loss
-from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
-from truetaste.regression.selection import WithoutCycles, clean_rows, majority, smallest
-from truetaste.regression.starts import outlyingness
+from truetaste.regression._solvers.least_squares import Cholesky, gram_of
+from truetaste.regression._solvers.losses import Loss, minimise_loss
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, majority, smallest
+from truetaste.regression._solvers.starts import outlyingness
 
 _TRIAL_ROUNDS = 3
 _SAMPLE_ROWS = 5000

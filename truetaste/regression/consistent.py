@@ -5,12 +5,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import Corrupted, RobustRegressor, on_one_thread, rows_to_keep
-from truetaste.regression.choosers import cautious_cutting, trimming
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Mask
-from truetaste.regression.selection import WithoutCycles, clean_rows
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import (
+    Corrupted,
+    RobustRegressor,
+    on_one_thread,
+    rows_to_keep,
+)
+from truetaste.regression._solvers.choosers import cautious_cutting, trimming
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Mask
+from truetaste.regression._solvers.selection import WithoutCycles, clean_rows
 
 
 class CRRRegressor(RobustRegressor):

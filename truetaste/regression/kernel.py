@@ -10,9 +10,9 @@ from sklearn.cluster import kmeans_plusplus
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.utils import check_scalar
 
+from truetaste.regression._solvers.base import Corrupted, RobustRegressor
+from truetaste.regression._solvers.problem import Floats
 from truetaste.regression.amrr import AMRRRegressor
-from truetaste.regression.base import Corrupted, RobustRegressor
-from truetaste.regression.problem import Floats
 
 _CANDIDATES_A_LANDMARK = 10
 

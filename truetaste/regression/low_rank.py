@@ -10,11 +10,11 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustEstimator, on_one_thread
-from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
-from truetaste.regression.problem import FARTHEST, MAD_TO_SIGMA, Floats, spread
-from truetaste.regression.selection import clean_rows
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import RobustEstimator, on_one_thread
+from truetaste.regression._solvers.factorization import Factors, Grouping, half_step, predict_cells
+from truetaste.regression._solvers.problem import FARTHEST, MAD_TO_SIGMA, Floats, spread
+from truetaste.regression._solvers.selection import clean_rows
 
 _COOLING = 0.7
 _WIDTH = 2.4  # standard deviations at which a cell's weight halves: 95% efficient on normal noise

@@ -7,18 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import (
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import (
     Corrupted,
     RobustRegressor,
     on_one_thread,
     require_spare_rows,
     rows_to_keep,
 )
-from truetaste.regression.least_squares import ActiveSetSolver, weighted_least_squares
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
-from truetaste.regression.search import search
-from truetaste.regression.selection import WithoutCycles, smallest
+from truetaste.regression._solvers.least_squares import ActiveSetSolver, weighted_least_squares
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.search import search
+from truetaste.regression._solvers.selection import WithoutCycles, smallest
 
 _SMALLEST_SHARE = 1e-7  # of a row's worst case; it keeps the weights finite at a zero residual
 

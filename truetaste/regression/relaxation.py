@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustRegressor, on_one_thread
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.losses import huber, minimise_loss
-from truetaste.regression.problem import MAD_TO_SIGMA, Fit, Floats, spread
-from truetaste.regression.selection import clean_rows
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import RobustRegressor, on_one_thread
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.losses import huber, minimise_loss
+from truetaste.regression._solvers.problem import MAD_TO_SIGMA, Fit, Floats, spread
+from truetaste.regression._solvers.selection import clean_rows
 
 _HUBER_THRESHOLD = 0.7  # standard deviations; any more, and the threshold feeds on its own bias
 _TOLERANCE = 1e-3

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import RobustRegressor, on_one_thread, starting_coef
-from truetaste.regression.least_squares import weighted_least_squares
-from truetaste.regression.problem import Fit, Floats, spread
-from truetaste.regression.selection import clean_rows
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import RobustRegressor, on_one_thread, starting_coef
+from truetaste.regression._solvers.least_squares import weighted_least_squares
+from truetaste.regression._solvers.problem import Fit, Floats, spread
+from truetaste.regression._solvers.selection import clean_rows
 
 _GROWTH = 2.0
 _FINEST = 0.25  # of the median residual: a higher cap only chases the noise

@@ -5,17 +5,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.base import (
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.base import (
     Corrupted,
     RobustRegressor,
     on_one_thread,
     rows_to_keep,
     support_size,
 )
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
-from truetaste.regression.selection import WithoutCycles, clean_rows, smallest
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, smallest
 
 _GROWTH = 1.3
 _HALVINGS = 4

@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from truetaste.regression._solvers.base import RobustRegressor, rows_to_keep, support_size
+from truetaste.regression._solvers.problem import Floats, Problem, spread
+from truetaste.regression._solvers.selection import smallest
 from truetaste.regression.amrr import AMRRRegressor
-from truetaste.regression.base import RobustRegressor, rows_to_keep, support_size
-from truetaste.regression.problem import Floats, Problem, spread
-from truetaste.regression.selection import smallest
 
 _BLOCK_CELLS = 250_000
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from truetaste.feedback import Feedback
-from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
+from truetaste.regression._solvers.factorization import Factors, Grouping, half_step, predict_cells
 
 Scorer = Callable[[NDArray[np.int64]], NDArray[np.floating]]
 """From users' rows in the matrix of interactions to their scores for every item."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
-from truetaste.regression.factorization import Grouping
+from truetaste.regression._solvers.factorization import Grouping
 
 DIRECTIONS = 48
 NEARNESS = 25.0

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from truetaste.feedback import Feedback, run_starts
 from truetaste.model.spectral import Matrix, leading_directions
-from truetaste.regression.alternation import alternate
-from truetaste.regression.factorization import Factors, Grouping, half_step, predict_cells
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.factorization import Factors, Grouping, half_step, predict_cells
 
 FEWEST_FACTORS, MOST_FACTORS = 12, 22
 RATINGS_A_PARAMETER = 4

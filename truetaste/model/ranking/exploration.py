@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.model.liking.parameters import Liking
-from truetaste.regression.streaming import kernel, step
+from truetaste.regression._solvers.recursive import kernel, step
 
 Matrix = NDArray[np.float32]
 

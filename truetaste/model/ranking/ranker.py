@@ -15,7 +15,7 @@ from truetaste.model.ranking.scorer import Eligible, shortlists
 from truetaste.model.ranking.top_k import take_best
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.profile import ProfileBatch, unpack
-from truetaste.regression.factorization import dot
+from truetaste.regression._solvers.factorization import dot
 
 BATCH = 64
 """Queries taken at once: each may need a filter as long as the catalogue."""

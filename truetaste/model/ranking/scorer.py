@@ -21,7 +21,7 @@ from truetaste.model.interest.parameters import (
 )
 from truetaste.model.ranking.top_k import clear, insert, take_best
 from truetaste.model.spectral import Matrix
-from truetaste.regression.factorization import dot
+from truetaste.regression._solvers.factorization import dot
 
 PRODUCT_ROWS = 32
 """Users in one matrix product: enough to share the cost of reading the catalogue."""

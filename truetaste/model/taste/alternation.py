@@ -19,10 +19,10 @@ from truetaste.model.taste.weights import (
     run_ahead,
     takes_on_trust,
 )
-from truetaste.regression.streaming import (
-    Fit,
+from truetaste.regression._solvers.recursive import (
     Floats,
-    Problem,
+    Posterior,
+    WeightedRows,
     descend,
     evaluate,
     fitted_variances,
@@ -71,7 +71,7 @@ class Reading(NamedTuple):
 
     tastes: Records
     """Holds one record."""
-    fit: Fit
+    fit: Posterior
     weights: Floats
     runs: Floats
     precisions: Floats
@@ -106,12 +106,12 @@ def settle(reading: Reading, window: Window, terms: Terms) -> float:
 
 
 @kernel
-def pose(reading: Reading, window: Window, terms: Terms) -> Problem:
+def pose(reading: Reading, window: Window, terms: Terms) -> WeightedRows:
     """The weighted ridge regression that a reading stands for."""
     mean, variance = np.empty(len(terms.prior_mean)), np.empty(len(terms.prior_mean))
     for i in range(len(mean)):
         mean[i], variance[i] = prior_of(reading.tastes[0], terms, i)
-    return Problem(window.columns, window.targets, reading.precisions, mean, variance)
+    return WeightedRows(window.columns, window.targets, reading.precisions, mean, variance)
 
 
 @routine
@@ -124,7 +124,7 @@ def start_afresh(reading: Reading, window: Window, terms: Terms) -> None:
 
 
 @step
-def _estimate_spread(taste: Record, fit: Fit, terms: Terms) -> None:
+def _estimate_spread(taste: Record, fit: Posterior, terms: Terms) -> None:
     """Fit a guessed prior's variances to this user, by MacKay's rule."""
     size = determined = AMPLITUDE_STRENGTH
     for i in range(1, len(fit.coef)):

@@ -13,7 +13,7 @@ from truetaste.model.taste.review import gather
 from truetaste.model.taste.state import LEAST_SQUARES, METHODS, Terms
 from truetaste.model.taste.stream import take_in
 from truetaste.model.taste.user_table import NOBODY, UserTable, report_labels
-from truetaste.regression.streaming import Fit, Problem
+from truetaste.regression._solvers.recursive import Posterior, WeightedRows
 
 
 class Learner:
@@ -55,7 +55,7 @@ class Learner:
         slots, trust = self._users.find(users), self.model.reputation.trust(users)
         return pack(self._users.states, slots, trust, np.full(len(users), revisions, np.int64))
 
-    def fit(self, user: int) -> tuple[Fit, Problem, NDArray[np.int64]]:
+    def fit(self, user: int) -> tuple[Posterior, WeightedRows, NDArray[np.int64]]:
         """A user's taste, the weighted regression that it solves, and the places of its rows."""
         states, slot = self._users.states, self._users.slots.get(user, NOBODY)
         places, window, reading = gather(states, slot, terms := _terms(self.model))

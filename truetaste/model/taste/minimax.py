@@ -9,7 +9,7 @@ import numpy as np
 
 from truetaste.model.taste.alternation import Reading, Window, pose
 from truetaste.model.taste.state import Terms
-from truetaste.regression.streaming import evaluate, routine, solve
+from truetaste.regression._solvers.recursive import evaluate, routine, solve
 
 RADIUS = 0.05
 ROUNDS = 6

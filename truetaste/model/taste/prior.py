@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from truetaste.model.scale import STARS, Scale
 from truetaste.model.taste.state import Record, Terms
 from truetaste.model.taste.weights import clear_counts, estimate_shares
-from truetaste.regression.streaming import Floats, step
+from truetaste.regression._solvers.recursive import Floats, step
 
 POPULATION = 10
 """With ratings from this many people, the prior is fitted to them."""

@@ -21,7 +21,7 @@ from truetaste.model.interest.parameters import RECENT
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
 from truetaste.model.taste.state import ROW, Record, Records, UserStates
-from truetaste.regression.streaming import Floats, kernel, routine, step
+from truetaste.regression._solvers.recursive import Floats, kernel, routine, step
 
 HEADER = np.dtype(
     [

@@ -6,7 +6,7 @@ from truetaste.model.taste.alternation import Reading, Window, settle, start_afr
 from truetaste.model.taste.prior import reset_estimates
 from truetaste.model.taste.state import Terms
 from truetaste.model.taste.weights import SHORTEST_RUN
-from truetaste.regression.streaming import Fit, Floats, routine, step
+from truetaste.regression._solvers.recursive import Floats, Posterior, routine, step
 
 PATIENCE, PATIENCE_IF_OPPOSITE = 1.5, 0.9
 """A run wins once it has this many times the ratings of the record that it contradicts."""
@@ -97,7 +97,7 @@ def _cosine(first: Floats, second: Floats, centre: Floats) -> float:
 @routine
 def _start_from(start: int, reading: Reading, window: Window, terms: Terms) -> Reading:
     width, count = window.columns.shape
-    fit = Fit(np.empty(width), np.empty((width, width)))
+    fit = Posterior(np.empty(width), np.empty((width, width)))
     rival = Reading(reading.tastes.copy(), fit, np.empty(count), np.empty(count), np.empty(count))
     first = count - open_run(reading.runs) if start == OPEN_RUN else count // 2
     for row in range(count):

@@ -11,7 +11,7 @@ from truetaste.model.taste.prior import choose_prior, reset_estimates
 from truetaste.model.taste.restarts import challenge, open_run, restart
 from truetaste.model.taste.state import IRLS, MINIMAX, Terms, UserStates
 from truetaste.model.taste.weights import SHORTEST_RUN, label_of
-from truetaste.regression.streaming import Fit, kernel, routine, step
+from truetaste.regression._solvers.recursive import Posterior, kernel, routine, step
 
 Places = NDArray[np.int64]
 
@@ -44,7 +44,10 @@ def gather(states: UserStates, slot: int, terms: Terms) -> tuple[Places, Window,
     count, width = states.tastes[slot].held, terms.vectors.shape[1]
     places = np.empty(count, np.int64)
     window = Window(np.empty((width, count)), np.empty(count), np.empty(count, CASE))
-    fit, tastes = Fit(states.coefs[slot], states.covariances[slot]), states.tastes[slot : slot + 1]
+    fit, tastes = (
+        Posterior(states.coefs[slot], states.covariances[slot]),
+        states.tastes[slot : slot + 1],
+    )
     reading = Reading(tastes, fit, np.empty(count), np.empty(count), np.empty(count))
     account, at = states.accounts[slot], 0
     for place in range(account.start + account.oldest, account.start + account.count):

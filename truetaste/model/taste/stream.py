@@ -21,7 +21,14 @@ from truetaste.model.taste.weights import (
     precision,
     takes_on_trust,
 )
-from truetaste.regression.streaming import Fit, Floats, kernel, predict, reweigh_row, step
+from truetaste.regression._solvers.recursive import (
+    Floats,
+    Posterior,
+    kernel,
+    predict,
+    reweigh_row,
+    step,
+)
 
 REVIEW_GROWTH = 0.25
 """A window is reviewed once this share of it has changed, so a row's average cost is constant."""
@@ -109,7 +116,7 @@ def _absorb(states: UserStates, slot: int, terms: Terms, place: int, gain: Float
     account.oldest = min(account.oldest, place - account.start)
     taste.held += 1
 
-    fit = Fit(states.coefs[slot], states.covariances[slot])
+    fit = Posterior(states.coefs[slot], states.covariances[slot])
     mean, uncertainty = predict(fit, terms.vectors[item], gain)
     looseness = 1 + terms.variances[item] / terms.noise
     _weigh(taste, row, terms.method, terms.offsets[item] + mean, looseness, uncertainty)
@@ -165,7 +172,7 @@ def _release(states: UserStates, slot: int, terms: Terms, place: int, gain: Floa
     if row.held:
         row.held = False
         taste.held -= 1
-        fit = Fit(states.coefs[slot], states.covariances[slot])
+        fit = Posterior(states.coefs[slot], states.covariances[slot])
         mean, uncertainty = predict(fit, terms.vectors[item], gain)
         if row.precision * uncertainty < 0.999:
             target = row.value - terms.offsets[item]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import Feedback, run_starts
 from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, UserStates
-from truetaste.regression.streaming import kernel, step
+from truetaste.regression._solvers.recursive import kernel, step
 
 ROW_BYTES = ROW.itemsize + np.dtype(np.int32).itemsize
 

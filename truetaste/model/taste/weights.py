@@ -19,7 +19,7 @@ from truetaste.model.taste.state import (
     SOURCES,
     Record,
 )
-from truetaste.regression.streaming import step
+from truetaste.regression._solvers.recursive import step
 
 Densities = tuple[float, float, float, float, float]
 

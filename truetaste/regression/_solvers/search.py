@@ -6,15 +6,15 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.annealing import anneal
-from truetaste.regression.choosers import STAYING, Chooser, cutting, trimming
-from truetaste.regression.evidence import likeliest
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Mask, Problem
-from truetaste.regression.selection import WithoutCycles, clean_rows, smallest
-from truetaste.regression.starts import annealed_starts, outlyingness, quick_starts
-from truetaste.regression.subsets import FEW_COEFFICIENTS, best_exchange, random_starts
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.annealing import anneal
+from truetaste.regression._solvers.choosers import STAYING, Chooser, cutting, trimming
+from truetaste.regression._solvers.evidence import likeliest
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Mask, Problem
+from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, smallest
+from truetaste.regression._solvers.starts import annealed_starts, outlyingness, quick_starts
+from truetaste.regression._solvers.subsets import FEW_COEFFICIENTS, best_exchange, random_starts
 
 _ROWS_A_RARE_VALUE = 25
 _MOST_TRIALS = 1000

@@ -8,7 +8,7 @@ A row entering the set, leaving it or changing weight is one `reweigh_row`, in O
 `descend` is the O(nd) step for a set that is still changing, and `solve` the exact answer.
 Many rows are passed as `columns`, of shape (d, n), so that the inner loops are long.
 
->>> fit, gain = Fit(np.zeros(1), np.eye(1)), np.empty(1)
+>>> fit, gain = Posterior(np.zeros(1), np.eye(1)), np.empty(1)
 >>> reweigh_row(fit, gain, 4.0, *predict(fit, np.ones(1, np.float32), gain), 1.0)
 >>> fit.coef
 array([2.])
@@ -35,12 +35,12 @@ step = register_jitable(no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
 """A routine that allocates nothing, and so is spared counting references to its arrays."""
 
 
-class Fit(NamedTuple):
+class Posterior(NamedTuple):
     coef: Floats
     covariance: Floats
 
 
-class Problem(NamedTuple):
+class WeightedRows(NamedTuple):
     columns: Floats
     targets: Floats
     precisions: Floats
@@ -49,7 +49,7 @@ class Problem(NamedTuple):
 
 
 @step
-def predict(fit: Fit, vector: NDArray[np.float32], gain: Floats) -> tuple[float, float]:
+def predict(fit: Posterior, vector: NDArray[np.float32], gain: Floats) -> tuple[float, float]:
     """The mean and variance of `<w, vector>`. Leaves `covariance @ vector` in `gain`."""
     coef, covariance = fit
     mean = variance = 0.0
@@ -67,7 +67,7 @@ def predict(fit: Fit, vector: NDArray[np.float32], gain: Floats) -> tuple[float,
 
 @step
 def reweigh_row(
-    fit: Fit, gain: Floats, target: float, mean: float, variance: float, change: float
+    fit: Posterior, gain: Floats, target: float, mean: float, variance: float, change: float
 ) -> None:
     """Add `change` to the precision of the row just given to `predict` (Sherman-Morrison)."""
     coef, covariance = fit
@@ -80,8 +80,8 @@ def reweigh_row(
 
 
 @routine
-def solve(fit: Fit, problem: Problem) -> None:
-    """Fit from scratch, which also clears the rounding that updates have gathered."""
+def solve(fit: Posterior, problem: WeightedRows) -> None:
+    """Posterior from scratch, which also clears the rounding that updates have gathered."""
     coef, covariance = fit
     columns, targets, precisions, prior_mean, prior_variance = problem
     width, count = columns.shape
@@ -103,7 +103,7 @@ def solve(fit: Fit, problem: Problem) -> None:
 
 
 @routine
-def descend(fit: Fit, problem: Problem, fitted: Floats) -> None:
+def descend(fit: Posterior, problem: WeightedRows, fitted: Floats) -> None:
     """Take one gradient step, and keep the `fitted` values up with it.
 
     The covariance of an earlier active set preconditions the step, whose length is exact.

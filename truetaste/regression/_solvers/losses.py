@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import xlogy
 
-from truetaste.regression.least_squares import Cholesky
-from truetaste.regression.problem import Floats
+from truetaste.regression._solvers.least_squares import Cholesky
+from truetaste.regression._solvers.problem import Floats
 
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
 """`loss(scores, y)` gives each row's loss, 0 at best, and its derivative in the score `<x, w>`."""

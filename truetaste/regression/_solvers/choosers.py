@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
-from truetaste.regression.selection import clean_rows, majority, smallest
-from truetaste.regression.vetting import room_for_noise
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.selection import clean_rows, majority, smallest
+from truetaste.regression._solvers.vetting import room_for_noise
 
 Chooser = Callable[[Fit], Mask]
 

@@ -7,8 +7,8 @@ from typing import Generic
 import numpy as np
 from scipy.special import ndtri
 
-from truetaste.regression.alternation import Model
-from truetaste.regression.problem import Floats, Mask
+from truetaste.regression._solvers.alternation import Model
+from truetaste.regression._solvers.problem import Floats, Mask
 
 FALSE_REJECTIONS = 0.02
 """Under normal noise, the expected share of the rejected rows that are in fact clean."""

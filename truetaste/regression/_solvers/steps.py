@@ -2,9 +2,16 @@
 
 import numpy as np
 
-from truetaste.regression.choosers import NEARLY_STABLE
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem, column_spreads, some_rows
+from truetaste.regression._solvers.choosers import NEARLY_STABLE
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import (
+    Fit,
+    Floats,
+    Mask,
+    Problem,
+    column_spreads,
+    some_rows,
+)
 
 _CONJUGATE_STEPS = 4
 _FIRST_BATCH = 256

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
-from truetaste.regression.selection import smallest
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.selection import smallest
 
 FEW_COEFFICIENTS = 12
 """With more, a random subset of rows is hardly ever free of outliers."""

@@ -14,8 +14,8 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from truetaste.regression.alternation import Alternation
-from truetaste.regression.problem import Floats, Mask, Problem
+from truetaste.regression._solvers.alternation import Alternation
+from truetaste.regression._solvers.problem import Floats, Mask, Problem
 
 Corrupted = int | float | Literal["auto"]
 

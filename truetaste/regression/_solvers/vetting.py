@@ -7,9 +7,9 @@ rival model pull together, and can add half to the error of a fit on the clean r
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.regression.evidence import CONVINCING
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.evidence import CONVINCING
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
 
 _BANDS = 8
 _ENOUGH_ROWS = 4000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaln, gammaln
 
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask
 
 CONVINCING = 8.0
 """A log likelihood ratio that chance does not reach."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack, lstsq
 
-from truetaste.regression.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
 
 _JITTER = 1e-13
 _MOST_CANCELLATION = 1e3

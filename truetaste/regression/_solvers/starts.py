@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import eigh
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.annealing import anneal
-from truetaste.regression.choosers import trimming
-from truetaste.regression.least_squares import ActiveSetSolver
-from truetaste.regression.problem import Fit, Floats, Mask, Problem, spread
-from truetaste.regression.selection import majority, smallest
-from truetaste.regression.subsets import FEW_COEFFICIENTS, random_starts
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.annealing import anneal
+from truetaste.regression._solvers.choosers import trimming
+from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.selection import majority, smallest
+from truetaste.regression._solvers.subsets import FEW_COEFFICIENTS, random_starts
 
 _SCARCE_ROWS = 4  # a coefficient: below it, annealing is worth repeating with a shake
 _SHAKES = 10

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from truetaste.regression.alternation import alternate
-from truetaste.regression.least_squares import Cholesky
-from truetaste.regression.problem import Floats, Mask, Problem, spread
+from truetaste.regression._solvers.alternation import alternate
+from truetaste.regression._solvers.least_squares import Cholesky
+from truetaste.regression._solvers.problem import Floats, Mask, Problem, spread
 
 _COOLING = 0.65
 _DAMPING = 0.7

@@ -1,0 +1,1 @@
+"""The internals of the estimators. The model's kernels use them too."""
