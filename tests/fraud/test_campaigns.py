@@ -11,12 +11,12 @@ SITE = rating_site()
 
 
 def assert_stopped(feedback, fake, targets, leak=0.0):
-    influence, standing, incidents = scan(feedback, STARS)
+    influence, reputation, incidents = scan(feedback, STARS)
     assert influence[fake].mean() <= leak
     assert influence[fake & np.isin(feedback["item"], targets)].mean() <= leak
     assert influence[~fake].mean() > 0.97
     assert any(set(targets) <= set(incident.items) for incident in incidents)
-    assert np.median(standing.trust(feedback["user"][fake])) < 0.1
+    assert np.median(reputation.trust(feedback["user"][fake])) < 0.1
 
 
 @pytest.mark.parametrize("direction", ["push", "bury"])

@@ -101,13 +101,13 @@ def test_little_of_the_public_data_is_put_into_incidents(folder, load, scale, mo
     feedback = load().feedback
     if not timed:
         feedback["time"] = UNTIMED
-    influence, standing, _ = scan(feedback, scale)
-    assert (standing.rulings(feedback) < 0).mean() <= most
+    influence, reputation, _ = scan(feedback, scale)
+    assert (reputation.rulings(feedback) < 0).mean() <= most
     assert influence.mean() > 0.99
 
 
 def test_trust_tells_paid_reviewers_from_kind_ones():
     feedback, spammer = review_site(np.random.default_rng(5), users=2500, items=3000)
-    influence, standing, _ = scan(feedback, STARS)
-    assert roc_auc_score(spammer, -standing.trust(np.arange(len(spammer)))) > 0.9
+    influence, reputation, _ = scan(feedback, STARS)
+    assert roc_auc_score(spammer, -reputation.trust(np.arange(len(spammer)))) > 0.9
     assert influence[~spammer[feedback["user"]]].mean() > 0.99

@@ -59,10 +59,10 @@ def test_a_growing_campaign_keeps_its_id_and_verdict(verdict):
 
 
 def test_a_verdict_of_genuine_restores_the_votes_and_their_accounts():
-    influence, standing, _ = scan(ATTACKED, STARS, stored(incidents_of(ATTACKED), "genuine"))
+    influence, reputation, _ = scan(ATTACKED, STARS, stored(incidents_of(ATTACKED), "genuine"))
     assert influence[FAKE].mean() > 0.98 and influence[VOTES].min() == 1
-    assert set(standing.rulings(ATTACKED[VOTES])) == {GENUINE}
-    assert standing.trust(ATTACKED["user"][FAKE]).min() > 0.5
+    assert set(reputation.rulings(ATTACKED[VOTES])) == {GENUINE}
+    assert reputation.trust(ATTACKED["user"][FAKE]).min() > 0.5
 
 
 def test_a_verdict_of_genuine_does_not_shelter_a_far_larger_attack():
@@ -83,19 +83,19 @@ def test_an_open_incident_lapses_with_its_evidence_and_a_verdict_does_not():
 
 def test_a_run_that_the_learner_rejected_is_an_incident_that_only_a_verdict_pins():
     rows, run = hijacked()
-    influence, standing, (incident,) = scan(rows, STARS)
+    influence, reputation, (incident,) = scan(rows, STARS)
     assert (incident.kind, incident.users, len(incident.members)) == ("hijack", [3], 6)
-    assert influence[run].max() == 0 and set(standing.rulings(rows)) == {UNRULED}
+    assert influence[run].max() == 0 and set(reputation.rulings(rows)) == {UNRULED}
     assert incidents_of(SITE, stored([incident])) == []
     for verdict, ruling, weight in [("fraud", HIJACK, 0), ("genuine", GENUINE, 1)]:
-        influence, standing, (_,) = scan(rows, STARS, stored([incident], verdict))
-        assert set(standing.rulings(rows[run])) == {ruling} and set(influence[run]) == {weight}
+        influence, reputation, (_,) = scan(rows, STARS, stored([incident], verdict))
+        assert set(reputation.rulings(rows[run])) == {ruling} and set(influence[run]) == {weight}
 
 
-def test_standing_survives_storage_and_knows_nothing_against_strangers():
-    standing = Reputation.from_arrays(scan(ATTACKED, STARS).reputation.to_arrays())
-    assert (standing.rulings(ATTACKED) == np.where(VOTES, CAMPAIGN, UNRULED)).all()
-    assert standing.trust([2**60]) == Reputation.empty().trust([2**60]) > 0.5
+def test_reputation_survives_storage_and_knows_nothing_against_strangers():
+    reputation = Reputation.from_arrays(scan(ATTACKED, STARS).reputation.to_arrays())
+    assert (reputation.rulings(ATTACKED) == np.where(VOTES, CAMPAIGN, UNRULED)).all()
+    assert reputation.trust([2**60]) == Reputation.empty().trust([2**60]) > 0.5
 
 
 def test_feedback_out_of_order_is_refused():
@@ -123,10 +123,10 @@ def test_any_history_gives_weights_in_range_and_a_rescan_finds_nothing_new(
     time = np.where(user % 2, times[-1], rng.choice(times, len(user)))
     rows = in_history_order(make_feedback(user << 50, item, value, time, kind=kind))
     with np.errstate(divide="raise", invalid="raise"):
-        influence, standing, incidents = scan(rows, STARS)
+        influence, reputation, incidents = scan(rows, STARS)
     assert ((influence >= 0) & (influence <= 1)).all()
-    assert ((standing.user_trust >= 0) & (standing.user_trust <= 1)).all()
-    assert (influence[standing.rulings(rows) == CAMPAIGN] == 0).all()
+    assert ((reputation.user_trust >= 0) & (reputation.user_trust <= 1)).all()
+    assert (influence[reputation.rulings(rows) == CAMPAIGN] == 0).all()
     assert (scan(rows, STARS).influence == influence).all()
     known = stored(incidents, verdict)
     assert [each.id for each in incidents_of(rows, known)] == [each.id for each in known]

@@ -17,7 +17,7 @@ from tests.items.worlds import (
     shop,
 )
 from truetaste.feedback import ItemFacts
-from truetaste.model import interest_x as interest
+from truetaste.model.interest import parameters as interest
 from truetaste.model.ranking.ranker import Query, rank, similar
 from truetaste.model.ranking.scorer import contributions
 from truetaste.model.ranking.top_k import take_best

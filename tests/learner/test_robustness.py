@@ -51,7 +51,7 @@ def one_after_another(*spells):
 def with_incident(model, rows, verdict):
     members = np.column_stack([rows["user"], rows["item"]])
     incident = Incident(1, "push", verdict, [], [USER], members, None, None, [], {})
-    return replace(model, standing=Reputation.of(np.array([USER]), [0.5], [incident]))
+    return replace(model, reputation=Reputation.of(np.array([USER]), [0.5], [incident]))
 
 
 @pytest.mark.parametrize("corruption", CORRUPTIONS)

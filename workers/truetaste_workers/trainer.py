@@ -92,7 +92,7 @@ class Trainer:
         with self._database.read() as connection:
             known = incidents.known(connection)
             feedback = histories.everything(connection)
-        self._model_cache.sync_catalogue()  # after the feedback, so that it has every item named there
+        self._model_cache.sync_catalogue()  # after the feedback, to have every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
         model, found = train(feedback, list(self._model_cache.catalogue.facts), config, known)
         data, seconds = model.to_bytes(), time.perf_counter() - started

@@ -76,7 +76,7 @@ def open_run(runs: Floats) -> int:
 def _excess(reading: Reading) -> int:
     """By how many the doubted ratings outnumber the rest.
 
-    A taste and its model_cache image explain flipped ratings equally well. Honesty is the majority.
+    A taste and its mirror image explain flipped ratings equally well. Honesty is the majority.
     """
     lead = 0
     for weight in reading.weights:

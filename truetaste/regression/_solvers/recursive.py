@@ -81,7 +81,7 @@ def reweigh_row(
 
 @routine
 def solve(fit: Posterior, problem: WeightedRows) -> None:
-    """Posterior from scratch, which also clears the rounding that updates have gathered."""
+    """Fit from scratch, which also clears the rounding that updates have gathered."""
     coef, covariance = fit
     columns, targets, precisions, prior_mean, prior_variance = problem
     width, count = columns.shape
