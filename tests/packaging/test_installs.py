@@ -13,7 +13,6 @@ import pytest
 from tests.deployment import Deployment
 from tests.packaging.tools import ROOT, output_of, tool
 from truetaste import Client
-from truetaste_workers.warm_up import warm_up
 
 
 def docker_context(folder):
@@ -47,11 +46,6 @@ def install(requirement, venv):
     packages = next(venv.glob("lib/*/site-packages"))
     # A bare path: the hook by which this environment finds the checkout is not followed.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    warm_up()
-    for kernel in (ROOT / "truetaste").rglob("*.nb[ic]"):
-        copy = packages / kernel.relative_to(ROOT)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(kernel, copy)
     found = output_of(
         venv / "bin/python", "-c", "import truetaste_app; print(truetaste_app.__file__)", cwd=venv
     )

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from truetaste.compiled import kernel
 from truetaste.feedback import NO_ITEM, Feedback, run_starts, stable_order
 from truetaste.model.model import Model
 from truetaste.model.taste.learner import Learner
-from truetaste.regression._solvers.recursive import kernel
 from truetaste.store.feedback import histories
 from truetaste.store.feedback.users import User
 

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from truetaste.compiled import compiled
 
 SMALLEST_CROWD = 4
 FEWEST_NEIGHBOURS = 8
@@ -20,7 +21,7 @@ STRETCH = np.dtype(
 )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def group_by_item(
     order: NDArray[np.integer], item: NDArray[np.integer], first_vote: NDArray[np.intp]
 ) -> NDArray[np.integer]:
@@ -34,7 +35,7 @@ def group_by_item(
     return grouped
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def find_stretches(
     first_vote: NDArray[np.intp],
     left: NDArray[np.float64],
@@ -95,7 +96,7 @@ def find_stretches(
     return count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _density(
     left: NDArray[np.float64],
     right: NDArray[np.float64],

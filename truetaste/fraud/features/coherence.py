@@ -5,9 +5,9 @@ by item, so its neighbouring items meet in other histories no more often than by
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.fraud.features.clustering import group_by_item
 from truetaste.fraud.features.votes import Ledger, Rows
 
@@ -34,7 +34,7 @@ def measure_coherence(ledger: Ledger, polls: list[Rows]) -> NDArray[np.float32]:
     return coherence
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _meetings(
     line: NDArray[np.int32], by_item: NDArray[np.integer], first_vote: NDArray[np.intp]
 ) -> NDArray[np.float32]:
@@ -65,7 +65,7 @@ def _meetings(
     return met
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _chance(line: NDArray[np.int32], seats: NDArray[np.int32], n_items: int) -> NDArray[np.float32]:
     """The meetings if each item kept its number of neighbours, and they were dealt at random."""
     neighbours = np.zeros(len(line), np.int8)

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.fraud.features.clustering import group_by_item
 from truetaste.fraud.features.votes import Ledger, Rows
 
@@ -43,7 +43,7 @@ def measure_lockstep(ledger: Ledger, rows: Rows) -> NDArray[np.float64]:
     return np.maximum(ties - np.log(accounts), 0)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _closest_ties(
     first_vote: NDArray[np.intp],
     choice: NDArray[np.intp],

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from truetaste.compiled import compiled
 
 RAREST = 12
 """A run is known by this many of its rarest items."""
@@ -36,7 +37,7 @@ class Index(NamedTuple):
     clickers: NDArray[np.intp]  # sorted by item and account
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sketch(account: NDArray[np.intp], item: NDArray[np.intp]) -> NDArray[np.uint8]:
     """A Bloom filter of each account's items, which rules out most accounts in one read."""
     sketches = np.zeros((account[-1] + 1, SKETCH_BYTES), np.uint8)
@@ -45,7 +46,7 @@ def sketch(account: NDArray[np.intp], item: NDArray[np.intp]) -> NDArray[np.uint
     return sketches
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def are_replays(
     index: Index, starts: NDArray[np.intp], stops: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
@@ -79,7 +80,7 @@ def are_replays(
     return (sources > 0) & (sources <= MOST_SOURCES)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _holds(index: Index, account: int, items: NDArray[np.intp], strays: int) -> bool:
     for item in items:
         audience = index.clickers[index.first_clicker[item] : index.first_clicker[item + 1]]

@@ -3,9 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.feedback import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
 from truetaste.regression._solvers.factorization import Grouping
@@ -83,7 +83,7 @@ def followers(trails: Trails, sizes: Matrix) -> tuple[NDArray[np.int32], Matrix]
     return items, strengths * ((sizes + SHRINKAGE) ** -0.65)[:, None]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _co_occurrences_times(trails: Trails, basis: Matrix) -> Matrix:
     """`C @ basis`, where C sums `exp(-distance / NEARNESS) + whole` over pairs of a user's rows."""
     width, decay = basis.shape[1], np.float32(np.exp(-1 / NEARNESS))
@@ -110,7 +110,7 @@ def _co_occurrences_times(trails: Trails, basis: Matrix) -> Matrix:
     return product
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _followers(trails: Trails, by_item: Grouping, rarity: Matrix) -> tuple[NDArray, Matrix]:
     """`by_item.others` holds where each row's history ends."""
     n_items = len(rarity)
@@ -137,7 +137,7 @@ def _followers(trails: Trails, by_item: Grouping, rarity: Matrix) -> tuple[NDArr
     return items, strengths
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _keep_strongest(found: NDArray, scores: Matrix, items: NDArray, strengths: Matrix) -> None:
     """Fill `items` with about the strongest, in no order, by bisecting for the bar."""
     too_low, bar = np.float32(0), np.float32(0)

@@ -12,9 +12,9 @@ taken by sign, so that a negative affinity pushes an item away.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.feedback import RATING
 from truetaste.model.content import Description
 from truetaste.model.spectral import Matrix
@@ -104,7 +104,7 @@ class Recents(NamedTuple):
     """Whether the row keeps its item out of the user's lists."""
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def weigh_rows(recents: Recents, recency: Matrix, n_items: int) -> tuple[Matrix, Matrix]:
     """The weight of each row, and for each user that of popularity."""
     weights = np.zeros(len(recents.items), np.float32)
@@ -123,7 +123,7 @@ def weigh_rows(recents: Recents, recency: Matrix, n_items: int) -> tuple[Matrix,
     return weights, popularity
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def add_follows(interest: Interest, items: NDArray, weights: Matrix, affinity: Matrix) -> None:
     """Add to `affinity` what came after one user's newest rows in other people's histories."""
     left = FOLLOWED
@@ -136,7 +136,7 @@ def add_follows(interest: Interest, items: NDArray, weights: Matrix, affinity: M
                 affinity[np.uint32(followers[place])] += weight * follows[place]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def log_odds(affinity: np.floating) -> np.floating:
     """`sign(a) * log(1 + |a|)` to within 0.06, and rising with `a`.
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, step
 from truetaste.model.liking.parameters import Liking
-from truetaste.regression._solvers.recursive import kernel, step
 
 Matrix = NDArray[np.float32]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.model.interest.parameters import Recents
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import explore, shortlist_size
@@ -144,7 +144,7 @@ def _mask(query: Query, available: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return mask
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _predict(
     table: Matrix, tastes: Matrix, ids: NDArray[np.int32], low: float, high: float
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from truetaste.compiled import compiled
 from truetaste.model.interest.parameters import (
     FOLLOWED,
     Interest,
@@ -85,7 +85,7 @@ def shortlists(
     return best
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def wish(
     table: Matrix, interest: Interest, tastes: Matrix, recents: Recents, blend: NDArray[np.bool_]
 ) -> Wishes:
@@ -118,7 +118,7 @@ def wish(
     return Wishes(linear, audience, weights)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _fill(
     table: Matrix,
     interest: Interest,
@@ -159,7 +159,7 @@ def _fill(
                 insert(best, best_scores, item, score)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: np.float32) -> None:
     for item in range(len(scores)):
         scores[item] += unit * log_odds(audience[item] + follows[item])

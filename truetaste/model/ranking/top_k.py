@@ -1,13 +1,14 @@
 """The best few of many scores, compiled."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from truetaste.compiled import compiled
 
 LANES = 256
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def take_best(
     scores: NDArray, mask: NDArray[np.bool_], best: NDArray[np.int32], best_scores: NDArray
 ) -> None:
@@ -38,13 +39,13 @@ def take_best(
                     insert(best, best_scores, item, scores[item])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def clear(best: NDArray[np.int32], best_scores: NDArray) -> None:
     for place in range(len(best)):
         best[place], best_scores[place] = -1, -np.inf
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def insert(best: NDArray[np.int32], best_scores: NDArray, item: int, score: float) -> None:
     """Put an item in its place, if it has one. Of equal scores the lower key goes first."""
     place = len(best)

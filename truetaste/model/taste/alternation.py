@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from truetaste.compiled import kernel, routine, step
 from truetaste.model.taste.prior import prior_of
 from truetaste.model.taste.state import LEAST_SQUARES, SOURCES, Record, Records, Terms
 from truetaste.model.taste.weights import (
@@ -26,10 +27,7 @@ from truetaste.regression._solvers.recursive import (
     descend,
     evaluate,
     fitted_variances,
-    kernel,
-    routine,
     solve,
-    step,
 )
 
 MOST_ROUNDS = 8

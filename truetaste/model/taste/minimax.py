@@ -7,9 +7,10 @@ round is a weighted ridge regression and lowers the objective.
 
 import numpy as np
 
+from truetaste.compiled import routine
 from truetaste.model.taste.alternation import Reading, Window, pose
 from truetaste.model.taste.state import Terms
-from truetaste.regression._solvers.recursive import evaluate, routine, solve
+from truetaste.regression._solvers.recursive import evaluate, solve
 
 RADIUS = 0.05
 ROUNDS = 6

@@ -8,10 +8,11 @@ conventional prior is stretched over the scale that the user seems to be using.
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import step
 from truetaste.model.scale import STARS, Scale
 from truetaste.model.taste.state import Record, Terms
 from truetaste.model.taste.weights import clear_counts, estimate_shares
-from truetaste.regression._solvers.recursive import Floats, step
+from truetaste.regression._solvers.recursive import Floats
 
 POPULATION = 10
 """With ratings from this many people, the prior is fitted to them."""

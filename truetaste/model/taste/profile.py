@@ -16,12 +16,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, routine, step
 from truetaste.feedback import RATING, Reason
 from truetaste.model.interest.parameters import RECENT
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
 from truetaste.model.taste.state import ROW, Record, Records, UserStates
-from truetaste.regression._solvers.recursive import Floats, kernel, routine, step
+from truetaste.regression._solvers.recursive import Floats
 
 HEADER = np.dtype(
     [

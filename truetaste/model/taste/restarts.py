@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from truetaste.compiled import routine, step
 from truetaste.model.taste.alternation import Reading, Window, settle, start_afresh
 from truetaste.model.taste.prior import reset_estimates
 from truetaste.model.taste.state import Terms
 from truetaste.model.taste.weights import SHORTEST_RUN
-from truetaste.regression._solvers.recursive import Floats, Posterior, routine, step
+from truetaste.regression._solvers.recursive import Floats, Posterior
 
 PATIENCE, PATIENCE_IF_OPPOSITE = 1.5, 0.9
 """A run wins once it has this many times the ratings of the record that it contradicts."""

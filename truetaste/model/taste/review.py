@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, routine, step
 from truetaste.feedback import UNTIMED, Reason
 from truetaste.fraud.decision.reputation import GENUINE
 from truetaste.model.taste.alternation import CASE, Reading, Window, settle, start_afresh
@@ -11,7 +12,7 @@ from truetaste.model.taste.prior import choose_prior, reset_estimates
 from truetaste.model.taste.restarts import challenge, open_run, restart
 from truetaste.model.taste.state import IRLS, MINIMAX, Terms, UserStates
 from truetaste.model.taste.weights import SHORTEST_RUN, label_of
-from truetaste.regression._solvers.recursive import Posterior, kernel, routine, step
+from truetaste.regression._solvers.recursive import Posterior
 
 Places = NDArray[np.int64]
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, step
 from truetaste.feedback import RATING, Feedback, Reason
 from truetaste.fraud.decision.reputation import CAMPAIGN, GENUINE, HIJACK
 from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
@@ -21,14 +22,7 @@ from truetaste.model.taste.weights import (
     precision,
     takes_on_trust,
 )
-from truetaste.regression._solvers.recursive import (
-    Floats,
-    Posterior,
-    kernel,
-    predict,
-    reweigh_row,
-    step,
-)
+from truetaste.regression._solvers.recursive import Floats, Posterior, predict, reweigh_row
 
 REVIEW_GROWTH = 0.25
 """A window is reviewed once this share of it has changed, so a row's average cost is constant."""

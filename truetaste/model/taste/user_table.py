@@ -5,9 +5,9 @@ from itertools import repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, step
 from truetaste.feedback import Feedback, run_starts
 from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, UserStates
-from truetaste.regression._solvers.recursive import kernel, step
 
 ROW_BYTES = ROW.itemsize + np.dtype(np.int32).itemsize
 

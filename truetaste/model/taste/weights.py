@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from truetaste.compiled import step
 from truetaste.feedback import Reason
 from truetaste.model.taste.state import (
     CLEAN,
@@ -19,7 +20,6 @@ from truetaste.model.taste.state import (
     SOURCES,
     Record,
 )
-from truetaste.regression._solvers.recursive import step
 
 Densities = tuple[float, float, float, float, float]
 

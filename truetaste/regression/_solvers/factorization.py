@@ -8,9 +8,10 @@ variational Bayes (Lim and Teh 2007). With those variances at zero it is plain A
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
+
+from truetaste.compiled import compiled
 
 Floats = NDArray[np.floating]
 
@@ -82,7 +83,7 @@ def half_step(
     return solved
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def predict_cells(rows: NDArray, columns: NDArray, left: Floats, right: Floats) -> Floats:
     """`(left[rows] * right[columns]).sum(axis=1)`, without the copies."""
     predictions = np.empty(len(rows), left.dtype)
@@ -91,7 +92,7 @@ def predict_cells(rows: NDArray, columns: NDArray, left: Floats, right: Floats) 
     return predictions
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def dot(left: Floats, right: Floats) -> np.floating:
     """An inner product too short to be worth a call to BLAS."""
     total = left.dtype.type(0)
@@ -100,7 +101,7 @@ def dot(left: Floats, right: Floats) -> np.floating:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _solve_groups(
     grouping: Grouping,
     values: Floats,
@@ -154,7 +155,7 @@ def _solve_groups(
                 solved.variances[first_group + lane, first_free + axis] = 1 / precision
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _sweep(systems: Floats, ridges: Floats) -> None:
     """The sweep operator on the lower triangles of [[A + diag(ridges), b], [b', .]].
 

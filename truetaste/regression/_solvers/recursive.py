@@ -14,25 +14,14 @@ Many rows are passed as `columns`, of shape (d, n), so that the inner loops are 
 array([2.])
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from truetaste.compiled import routine, step
+
 Floats = NDArray[np.float64]
-
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp"}}
-
-kernel = njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)
-"""Compiles a function that Python calls. Sums may be reordered, which lets them vectorise."""
-
-routine = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
-"""Marks a function that is compiled into the kernels that call it. Python runs it as written."""
-
-step = register_jitable(no_cfunc_wrapper=True, _nrt=False, **_OPTIONS)
-"""A routine that allocates nothing, and so is spared counting references to its arrays."""
 
 
 class Posterior(NamedTuple):
