@@ -40,7 +40,7 @@ def click_site():
 
 
 def browsing_site(rated=False, idle=0):
-    """A year of people who browse a shelf of 15 items at a sitting, and `idle` who come once."""
+    """A year of people who browse a shelf of 15 items at a session, and `idle` who come once."""
     rng = np.random.default_rng(2)
     fame = rng.lognormal(0, 0.6, (40, 15))
     merit = rng.normal(3.2, 0.5, fame.size)

@@ -6,10 +6,10 @@ import pytest
 from tests.fraud.sites import STARS, TODAY, YEAR, attack, browsing_site
 from truetaste.feedback import in_history_order, make_feedback
 from truetaste.fraud import scan
-from truetaste.fraud.detectors.scripts import find_scripts
+from truetaste.fraud.detectors.filler import find_filler
 from truetaste.fraud.features.coherence import measure_coherence
-from truetaste.fraud.features.runs import CHARTS
-from truetaste.fraud.features.votes import channels, read_ledger
+from truetaste.fraud.features.history import channels, read_history
+from truetaste.fraud.features.runs import BANDWAGON
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, add_hit, choose_targets
 
 SITE = browsing_site()
@@ -26,15 +26,15 @@ def kept(feedback, rows):
     return scan(feedback, STARS).influence[rows].mean()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.level.parametrize("seed", range(3))
 def test_a_few_slow_raters_are_known_by_filler_drawn_by_popularity(seed):
     drip = Campaign(6, filler="popular", **DRIP)
     feedback, fake, (target,) = attack(browsing_site(rated=True), drip, seed=seed)
     assert kept(feedback, fake & (feedback["item"] == target)) < 0.2
 
 
-@pytest.mark.parametrize("pace", [DRIP, {"taken_over": True}], ids=["drip", "stolen"])
-@pytest.mark.parametrize("filler", TELLS)
+@pytest.level.parametrize("pace", [DRIP, {"taken_over": True}], ids=["drip", "stolen"])
+@pytest.level.parametrize("filler", TELLS)
 def test_a_click_farm_with_one_target_is_known_by_its_filler(filler, pace):
     feedback, fake, (target,) = attack(SITE, Campaign(60, filler=filler, **pace))
     influence, _, (incident,) = scan(feedback, STARS)
@@ -43,14 +43,14 @@ def test_a_click_farm_with_one_target_is_known_by_its_filler(filler, pace):
     assert incident.items[0] == target
 
 
-@pytest.mark.parametrize("filler", TELLS)
+@pytest.level.parametrize("filler", TELLS)
 def test_an_incident_says_what_the_stolen_accounts_did(filler):
     feedback, _, _ = attack(SITE, Campaign(60, filler=filler, taken_over=True))
     (incident,) = scan(feedback, STARS).incidents
     assert TELLS[filler] in " ".join(incident.evidence)
 
 
-def test_a_slow_farm_of_stolen_accounts_is_known_by_its_sittings():
+def test_a_slow_farm_of_stolen_accounts_is_known_by_its_sessions():
     feedback, fake, (target,) = attack(
         SITE, Campaign(40, "push", "random", **DRIP, taken_over=True)
     )
@@ -78,7 +78,7 @@ def test_a_hit_whose_public_goes_on_browsing_is_left_alone():
     assert kept(feedback, feedback["time"] >= TODAY) > 0.99
 
 
-def test_a_few_scripted_accounts_cannot_have_a_hit_convicted():
+def test_a_few_scripted_accounts_cannot_have_a_hit_detected():
     rng = np.random.default_rng(0)
     (item,) = targets = choose_targets(SITE, 1, "push", rng)
     feedback, _ = add_hit(SITE, item, 400, rng)
@@ -95,10 +95,10 @@ def test_people_who_keep_to_the_charts_are_no_sign_against_a_bestseller():
         make_feedback(user, rng.permutation(charts)[:5], 1, TODAY - YEAR * rng.random(), kind=1)
         for user in range(1000, 1060)
     ]
-    ledger = read_ledger(in_history_order(np.concatenate([SITE, *visits])), STARS)
-    (rows,) = channels(ledger)
-    crowds = find_scripts(ledger, rows, measure_coherence(ledger, [rows]), [])
-    assert CHARTS not in {crowd.axis for crowd in crowds}
+    history = read_history(in_history_order(np.concatenate([SITE, *visits])), STARS)
+    (rows,) = channels(history)
+    groups = find_filler(history, rows, measure_coherence(history, [rows]), [])
+    assert BANDWAGON not in {group.axis for group in groups}
 
 
 def test_stolen_accounts_without_filler_make_the_very_rows_of_an_honest_hit():

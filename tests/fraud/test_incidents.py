@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.fraud.sites import STARS, attack, incidents_of, rating_site, stored
 from truetaste.feedback import UNTIMED, Reason, in_history_order, make_feedback
 from truetaste.fraud import Reputation, scan
-from truetaste.fraud.decision.reputation import CAMPAIGN, GENUINE, HIJACK, UNRULED
+from truetaste.fraud.decision.rulings import CAMPAIGN, GENUINE, HIJACK, UNRULED
 from truetaste.simulation.fake_accounts import Campaign
 
 SITE = rating_site()
@@ -50,7 +50,7 @@ def test_an_incident_without_times_is_charted_by_rating():
     assert (incident.started, incident.ended, incident.chart["axis"]) == (None, None, "value")
 
 
-@pytest.mark.parametrize("verdict", [None, "fraud", "genuine"])
+@pytest.level.parametrize("verdict", [None, "fraud", "genuine"])
 def test_a_growing_campaign_keeps_its_id_and_verdict(verdict):
     known = stored(incidents_of(first_accounts(15)), verdict)
     for count in (30, 60, 100):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from truetaste.feedback import ItemFacts
-from truetaste.fraud.decision.reputation import find
+from truetaste.fraud.features.keys import find
 from truetaste.model.spectral import Matrix, leading_directions, unit_rows
 
 TOPICS = 32

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import ItemFacts
-from truetaste.fraud import Reputation
+from truetaste.fraud.decision.reputation import Reputation
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Content
 from truetaste.model.interest.parameters import Interest

@@ -6,7 +6,7 @@ import numpy as np
 
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
 from truetaste.fraud import Findings, Incident, Reputation, scan
-from truetaste.fraud.decision.reputation import GENUINE
+from truetaste.fraud.decision.rulings import GENUINE
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
 from truetaste.model.interest.trainer import fit_interest

@@ -1,4 +1,4 @@
-"""From suspect crowds to campaigns: crowds that share their accounts stand or fall together."""
+"""From suspect groups to campaigns: groups that share their accounts stand or fall together."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,24 +9,24 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from truetaste.feedback import run_starts
-from truetaste.fraud.decision.honest_causes import Alibis, is_ordinary_rush
+from truetaste.fraud.decision.honest_causes import TasteControl, is_ordinary_burst
 from truetaste.fraud.decision.membership import choose_members, choose_targets
-from truetaste.fraud.detectors.crowds import CONVICTION, Crowd
-from truetaste.fraud.detectors.windows import COHORT_EXCESS, MOST_TIGHTNESS, PLAIN_EXCESS
+from truetaste.fraud.detectors.groups import THRESHOLD, Group
+from truetaste.fraud.detectors.windows import COHORT_EXCESS, MOST_BURSTINESS, PLAIN_EXCESS
+from truetaste.fraud.features.history import History, Rows
 from truetaste.fraud.features.runs import SIGNS
-from truetaste.fraud.features.votes import Ledger, Rows
 
-MOST_LINKED_CROWDS = 64
-"""An account links its most suspect crowds only, which keeps the cost of linking linear."""
+MOST_LINKED_GROUPS = 64
+"""An account links its most suspect groups only, which keeps the cost of linking linear."""
 
 SERVED_CREDIT = 2.0
-"""Evidence taken off a crowd that answers our own lists. An attacker can fetch lists too."""
+"""Evidence taken off a group that answers our own lists. An attacker can fetch lists too."""
 
 DOUBT = 4.0
-"""This far short of conviction, the rows of a crowd begin to lose influence."""
+"""This far short of the threshold, the rows of a group begin to lose influence."""
 
 PERSISTENCE = 2.0
-"""Evidence added to a crowd already in an open incident, so that it does not flicker."""
+"""Evidence added to a group already in an open incident, so that it does not flicker."""
 
 
 class Campaign(NamedTuple):
@@ -37,96 +37,100 @@ class Campaign(NamedTuple):
     signs: frozenset[str]  # of scripted filler
 
 
-class Charges(NamedTuple):
+class Decision(NamedTuple):
     """The campaigns, strongest first, and from 0 to 1 how near each other row came to one."""
 
     campaigns: list[Campaign]
     doubt: NDArray[np.float64]
 
 
-def find_campaigns(ledger: Ledger, crowds: Sequence[Crowd], charged: NDArray[np.bool_]) -> Charges:
-    """Convict crowds and group them. `charged` marks the rows that earlier incidents hold."""
-    doubts = np.zeros(len(ledger.item))
-    crowds = [crowd for crowd in _without_echoes(crowds) if not is_ordinary_rush(ledger, crowd)]
-    if not crowds:
-        return Charges([], doubts)
-    sizes = np.array([len(crowd.rows) for crowd in crowds])
-    rows, owner = np.concatenate([c.rows for c in crowds]), np.repeat(np.arange(len(crowds)), sizes)
-    links = _links(ledger, rows, owner, sizes)
+def find_campaigns(
+    history: History, groups: Sequence[Group], reported: NDArray[np.bool_]
+) -> Decision:
+    """Flag groups and link them. `reported` marks the rows that earlier incidents hold."""
+    doubts = np.zeros(len(history.item))
+    groups = [
+        group for group in _one_direction_each(groups) if not is_ordinary_burst(history, group)
+    ]
+    if not groups:
+        return Decision([], doubts)
+    sizes = np.array([len(group.rows) for group in groups])
+    rows, owner = np.concatenate([c.rows for c in groups]), np.repeat(np.arange(len(groups)), sizes)
+    links = _links(history, rows, owner, sizes)
 
-    context = PERSISTENCE * np.bincount(owner, charged[rows]) / sizes
-    context -= SERVED_CREDIT * np.bincount(owner, ledger.served[rows]) / sizes
-    alibis = Alibis(ledger)
-    # An alibi is costly to check, so only the crowds that need one are asked for it.
-    for index in np.flatnonzero(_evidence(ledger, crowds, links) + context > CONVICTION - DOUBT):
-        if crowds[index].excess > PLAIN_EXCESS:
-            crowds[index] = alibis.heard(crowds[index])
-    evidence = _evidence(ledger, crowds, links) + context
-    guilty = evidence >= CONVICTION
-    # Tightness alone is no ground for doubt: it is what a hit looks like.
-    unusual = np.array([crowd.excess for crowd in crowds]) - PLAIN_EXCESS - 1
-    doubt = np.clip(np.minimum(evidence - CONVICTION + DOUBT, unusual) / DOUBT, 0, 1)
-    np.maximum.at(doubts, rows, (doubt * ~guilty)[owner])
+    context = PERSISTENCE * np.bincount(owner, reported[rows]) / sizes
+    context -= SERVED_CREDIT * np.bincount(owner, history.served[rows]) / sizes
+    taste_control = TasteControl(history)
+    # Controlling for taste is costly, so it is done only where it can matter.
+    for index in np.flatnonzero(_evidence(history, groups, links) + context > THRESHOLD - DOUBT):
+        if groups[index].excess > PLAIN_EXCESS:
+            groups[index] = taste_control.adjusted(groups[index])
+    evidence = _evidence(history, groups, links) + context
+    flagged = evidence >= THRESHOLD
+    # Burstiness alone is no ground for doubt: it is what a hit looks like.
+    unusual = np.array([group.excess for group in groups]) - PLAIN_EXCESS - 1
+    doubt = np.clip(np.minimum(evidence - THRESHOLD + DOUBT, unusual) / DOUBT, 0, 1)
+    np.maximum.at(doubts, rows, (doubt * ~flagged)[owner])
 
-    convicted = np.flatnonzero(guilty)
-    gang = connected_components(links.tocsr()[convicted][:, convicted], directed=False)[1]
+    detected = np.flatnonzero(flagged)
+    gang = connected_components(links.tocsr()[detected][:, detected], directed=False)[1]
     order = np.argsort(gang, kind="stable")
     campaigns = []
-    for group in np.split(convicted[order], run_starts(gang[order])[1:])[:-1]:
-        targets = choose_targets(ledger, [crowds[index] for index in group])
-        signs = frozenset(SIGNS).intersection(crowd.axis for crowd in targets)
-        campaigns.append(Campaign(choose_members(ledger, targets), evidence[group].max(), signs))
-    return Charges(campaigns, doubts)
+    for members in np.split(detected[order], run_starts(gang[order])[1:])[:-1]:
+        targets = choose_targets(history, [groups[index] for index in members])
+        signs = frozenset(SIGNS).intersection(group.axis for group in targets)
+        campaigns.append(Campaign(choose_members(history, targets), evidence[members].max(), signs))
+    return Decision(campaigns, doubts)
 
 
-def _without_echoes(crowds: Sequence[Crowd]) -> list[Crowd]:
+def _one_direction_each(groups: Sequence[Group]) -> list[Group]:
     """Strongest first. Once an item is buried its honest fans look like a push: drop those."""
     leaning: dict[int, int] = {}
     return [
-        crowd
-        for crowd in sorted(crowds, key=lambda crowd: -crowd.evidence)
-        if leaning.setdefault(crowd.item, crowd.direction) == crowd.direction
-        or (crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS / 2)
+        group
+        for group in sorted(groups, key=lambda group: -group.evidence)
+        if leaning.setdefault(group.item, group.direction) == group.direction
+        or (group.axis == "time" and group.burstiness > MOST_BURSTINESS / 2)
     ]
 
 
-def _links(ledger: Ledger, rows: Rows, owner: NDArray, sizes: NDArray) -> sparse.coo_array:
-    """The evidence that two crowds share more accounts than their accounts' activity explains."""
-    account = ledger.account[rows]
+def _links(history: History, rows: Rows, owner: NDArray, sizes: NDArray) -> sparse.coo_array:
+    """The evidence that two groups share more accounts than their accounts' activity explains."""
+    account = history.account[rows]
     order = np.argsort(account, kind="stable")
     rank = np.arange(len(rows)) - np.searchsorted(account[order], account[order])
-    kept = order[rank < MOST_LINKED_CROWDS]
-    shape = (len(sizes), len(ledger.users))
+    kept = order[rank < MOST_LINKED_GROUPS]
+    shape = (len(sizes), len(history.users))
     members = sparse.csr_array((np.ones(len(kept)), (owner[kept], account[kept])), shape)
     overlap = (members @ members.T).tocoo()
     one, other, shared = overlap.row, overlap.col, overlap.data
 
-    # The share of the site's rows that a crowd's accounts hold is their chance to fill a seat.
-    presence = members @ ledger.sizes / len(ledger.item)
+    # The share of the site's rows that a group's accounts hold is their chance to be in another.
+    presence = members @ history.sizes / len(history.item)
     chance = np.sqrt(presence[one] * sizes[other] * presence[other] * sizes[one])
     strength = shared * np.log(shared / chance) - shared + chance - np.log(len(sizes))
     linked = (one != other) & (shared >= 3) & (shared > chance) & (strength > 0)
     linked &= shared >= np.minimum(sizes[one], sizes[other]) / 5
-    # Only crowds that are mostly the same accounts say much about each other.
+    # Only groups that are mostly the same accounts say much about each other.
     likeness = shared / np.maximum(sizes[one], sizes[other])
-    weight = np.minimum(strength, MOST_TIGHTNESS) * likeness**2
+    weight = np.minimum(strength, MOST_BURSTINESS) * likeness**2
     return sparse.coo_array((weight[linked], (one[linked], other[linked])), overlap.shape)
 
 
-def _evidence(ledger: Ledger, crowds: Sequence[Crowd], links: sparse.coo_array) -> NDArray:
-    """Each crowd's own, and what it gains from the same accounts being suspect elsewhere."""
+def _evidence(history: History, groups: Sequence[Group], links: sparse.coo_array) -> NDArray:
+    """Each group's own, and what it gains from the same accounts being suspect elsewhere."""
 
-    def testimony(crowd: Crowd) -> float:
-        if ledger.rated[crowd.rows[0]]:
-            return max(crowd.excess - PLAIN_EXCESS, 0)
+    def corroboration(group: Group) -> float:
+        if history.rated[group.rows[0]]:
+            return max(group.excess - PLAIN_EXCESS, 0)
         # Fans click the same items, but not in the same minutes.
-        surged = crowd.axis == "time" and crowd.tightness > MOST_TIGHTNESS - 2
-        telling = len(crowd.rows) >= 10 and (surged or crowd.excess > COHORT_EXCESS)
-        return crowd.evidence if telling else 0
+        bursty = group.axis == "time" and group.burstiness > MOST_BURSTINESS - 2
+        telling = len(group.rows) >= 10 and (bursty or group.excess > COHORT_EXCESS)
+        return group.evidence if telling else 0
 
-    own = np.array([testimony(crowd) for crowd in crowds])
-    items = np.array([crowd.item for crowd in crowds])
-    support = links.data / MOST_TIGHTNESS * np.minimum(own[links.col], CONVICTION)
+    own = np.array([corroboration(group) for group in groups])
+    items = np.array([group.item for group in groups])
+    support = links.data / MOST_BURSTINESS * np.minimum(own[links.col], THRESHOLD)
     support *= items[links.row] != items[links.col]
-    gained = np.minimum(np.bincount(links.row, support, len(crowds)), 3 * own)
-    return np.array([crowd.evidence for crowd in crowds]) + np.minimum(gained, CONVICTION)
+    gained = np.minimum(np.bincount(links.row, support, len(groups)), 3 * own)
+    return np.array([group.evidence for group in groups]) + np.minimum(gained, THRESHOLD)

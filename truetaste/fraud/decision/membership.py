@@ -1,48 +1,48 @@
-"""Which of a convicted gang's votes make up its campaign, and which are bystanders'."""
+"""Which of a detected gang's votes make up its campaign, and which are bystanders'."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from truetaste.fraud.detectors.crowds import CONVICTION, Crowd
-from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.detectors.groups import THRESHOLD, Group
+from truetaste.fraud.features.history import History, Rows
 
 
-def choose_targets(ledger: Ledger, crowds: Sequence[Crowd]) -> list[Crowd]:
-    """A gang's crowds, which come strongest first, less those that its filler made in passing.
+def choose_targets(history: History, groups: Sequence[Group]) -> list[Group]:
+    """A gang's groups, which come strongest first, less those that its filler made in passing.
 
-    The strong crowds say who is in the gang. A weak one counts only if much of the gang is in it.
+    The strong groups say who is in the gang. A weak one counts only if much of the gang is in it.
     """
-    bar = min(crowds[0].excess / 2, crowds[0].excess, 2 * CONVICTION)
-    targets = [crowd for crowd in crowds if crowd.excess >= bar]
-    gang = np.unique(ledger.account[np.concatenate([crowd.rows for crowd in targets])])
-    for crowd in crowds:
-        if crowd.excess < bar:
-            rows = crowd.rows[np.isin(ledger.account[crowd.rows], gang)]
-            if len(rows) >= len(crowds[0].rows) / 2:
-                targets.append(crowd._replace(rows=rows, honest=0.0))
+    bar = min(groups[0].excess / 2, groups[0].excess, 2 * THRESHOLD)
+    targets = [group for group in groups if group.excess >= bar]
+    gang = np.unique(history.account[np.concatenate([group.rows for group in targets])])
+    for group in groups:
+        if group.excess < bar:
+            rows = group.rows[np.isin(history.account[group.rows], gang)]
+            if len(rows) >= len(groups[0].rows) / 2:
+                targets.append(group._replace(rows=rows, honest=0.0))
     return targets
 
 
-def choose_members(ledger: Ledger, crowds: Sequence[Crowd]) -> Rows:
-    """The crowds' rows, less the honest votes that they are expected to hold.
+def choose_members(history: History, groups: Sequence[Group]) -> Rows:
+    """The groups' rows, less the honest votes that they are expected to hold.
 
     Taking those too would let an attacker lower an item by pushing it.
     """
-    rows = np.unique(np.concatenate([crowd.rows for crowd in crowds]))
-    accounts, votes = np.unique(ledger.account[rows], return_counts=True)
+    rows = np.unique(np.concatenate([group.rows for group in groups]))
+    accounts, votes = np.unique(history.account[rows], return_counts=True)
     members = []
-    for crowd in crowds:
-        account, times = ledger.account[crowd.rows], ledger.time[crowd.rows]
+    for group in groups:
+        account, times = history.account[group.rows], history.time[group.rows]
         targets_voted = votes[np.searchsorted(accounts, account)]
-        older = ledger.births[account] < times.min() - np.ptp(times)
+        older = history.first_seen[account] < times.min() - np.ptp(times)
         # Where the gang has a mark that bystanders lack, spare only those who lack it.
         if (typical := np.median(targets_voted)) >= 3:
-            spared = min((targets_voted <= max(1, typical / 4)).sum(), round(3 * crowd.honest))
-        elif crowd.axis in ("time", "birth") and older.mean() < 1 / 3:
-            spared = min(older.sum(), round(3 * crowd.honest))
+            spared = min((targets_voted <= max(1, typical / 4)).sum(), round(3 * group.honest))
+        elif group.axis in ("time", "first_seen") and older.mean() < 1 / 3:
+            spared = min(older.sum(), round(3 * group.honest))
         else:
-            spared = int(crowd.honest)
-        likeliest_honest = np.lexsort((-ledger.sizes[account], ~older, targets_voted))
-        members.append(crowd.rows[likeliest_honest[min(spared, len(account) // 2) :]])
+            spared = int(group.honest)
+        likeliest_honest = np.lexsort((-history.sizes[account], ~older, targets_voted))
+        members.append(group.rows[likeliest_honest[min(spared, len(account) // 2) :]])
     return np.unique(np.concatenate(members))

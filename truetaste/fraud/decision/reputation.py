@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truetaste.feedback import Feedback
+from truetaste.fraud.decision.rulings import CAMPAIGN, GENUINE, HIJACK
+from truetaste.fraud.features.keys import find, pair_keys
 from truetaste.fraud.incidents.incident import Incident
-
-GENUINE, UNRULED, CAMPAIGN, HIJACK = 1, 0, -1, -2
 
 NEWCOMER_TRUST = 0.9
 """The trust of an account that no scan has seen."""
@@ -68,19 +68,6 @@ class Reputation:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
         return cls(**{field.name: arrays[field.name] for field in fields(cls)})
-
-
-def pair_keys(account: NDArray, item: NDArray) -> NDArray[np.int64]:
-    """One sortable number for each pair of an account's position and an item."""
-    return account.astype(np.int64) << 32 | item
-
-
-def find(ordered: NDArray, wanted: NDArray) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Where each wanted value is in a sorted array, and whether it is there at all."""
-    if not len(ordered):
-        return np.zeros(np.shape(wanted), np.intp), np.zeros(np.shape(wanted), bool)
-    position = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
-    return position, ordered[position] == wanted
 
 
 def _ruling(incident: Incident) -> int:

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import compiled
 
-SMALLEST_CROWD = 4
+SMALLEST_GROUP = 4
 FEWEST_NEIGHBOURS = 8
 
-STRETCH = np.dtype(
+WINDOW = np.dtype(
     [
         ("item", np.int64),
-        ("start", np.int64),  # the stretch is votes[start:stop], extreme or not
+        ("start", np.int64),  # the window is votes[start:stop], extreme or not
         ("stop", np.int64),
         ("extreme", np.int64),  # how many of them are extreme
         ("density", np.float64),  # log-likelihood ratio of its being denser than both sides
@@ -36,7 +36,7 @@ def group_by_item(
 
 
 @compiled()
-def find_stretches(
+def find_windows(
     first_vote: NDArray[np.intp],
     left: NDArray[np.float64],
     right: NDArray[np.float64],
@@ -68,7 +68,7 @@ def find_stretches(
                     extreme_before[places + 1] = extreme_before[places] + tied
                     places += 1
                 tie_start, tied = vote + 1, 0
-        if extreme_before[places] < SMALLEST_CROWD:
+        if extreme_before[places] < SMALLEST_GROUP:
             continue
         usual = extreme_before[places] / (high - low)
 
@@ -79,13 +79,13 @@ def find_stretches(
                 gap = left[starts[last + 1]] - left[stop - 1]
             while True:
                 start, inside = starts[first], extreme_before[last + 1] - extreme_before[first]
-                if inside >= SMALLEST_CROWD:
+                if inside >= SMALLEST_GROUP:
                     density = _density(left, right, low, start, stop, high)
                     expected = usual * (stop - start)
                     if density > 4 or inside > expected + 2 * math.sqrt(expected):
-                        stretch = found[count]
-                        stretch.item, stretch.start, stretch.stop = item, start, stop
-                        stretch.extreme, stretch.density = inside, density
+                        window = found[count]
+                        window.item, window.start, window.stop = item, start, stop
+                        window.extreme, window.density = inside, density
                         count += 1
                 if depth == 0 or open_gaps[depth - 1] > gap:
                     break
@@ -105,7 +105,7 @@ def _density(
     stop: int,
     high: int,
 ) -> float:
-    """Compare a stretch with the denser of its two sides, so that part of a rush is not one."""
+    """Compare a window with the denser of its two sides, so that part of a burst is not one."""
     inside, width = stop - start, right[stop - 1] - left[start]
     reach = max(inside, FEWEST_NEIGHBOURS)
     before, after = min(reach, start - low), min(reach, high - stop)

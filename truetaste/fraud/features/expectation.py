@@ -18,16 +18,16 @@ CONCENTRATIONS = np.array([10.0, 20.0, 40.0, 80.0])
 STUFFED_SHARE = 0.002
 """The prior share of items that are under attack."""
 
-OPEN_MIND = 0.4
+PSEUDO_COUNT = 0.4
 """Votes of each sort that every belief starts with: without dissent, any share is plausible."""
 
 UNANIMOUS = (12.0, 0.3)
-"""The beta distribution of the extreme share in a crowd that is nearly all attack."""
+"""The beta distribution of the extreme share in a group that is nearly all attack."""
 
 Floats = NDArray[np.float64]
 
 
-class Belief(NamedTuple):
+class Beta(NamedTuple):
     """A beta distribution for a share of extreme votes, as the votes that it is worth."""
 
     extreme: Floats
@@ -37,18 +37,18 @@ class Belief(NamedTuple):
     def share(self) -> Floats:
         return self.extreme / (self.extreme + self.moderate)
 
-    def loosened(self, concentration: float | Floats) -> "Belief":
+    def loosened(self, concentration: float | Floats) -> "Beta":
         """Allow for honest variation around it, which no number of votes can remove."""
         kept = concentration / (concentration + self.extreme + self.moderate)
-        return Belief(self.extreme * kept, self.moderate * kept)
+        return Beta(self.extreme * kept, self.moderate * kept)
 
     def log_likelihood(self, extreme: NDArray, votes: NDArray) -> Floats:
         return betaln(self.extreme + extreme, self.moderate + votes - extreme) - betaln(*self)
 
 
-def surprise(belief: Belief, extreme: NDArray, votes: NDArray) -> Floats:
+def log_bayes_factor(belief: Beta, extreme: NDArray, votes: NDArray) -> Floats:
     """The log Bayes factor of "these votes were stuffed" against the belief."""
-    unanimous = Belief(*np.array(UNANIMOUS)).log_likelihood(extreme, votes)
+    unanimous = Beta(*np.array(UNANIMOUS)).log_likelihood(extreme, votes)
     diluted = betaln(1 + extreme, 1 + votes - extreme)
     factor = np.logaddexp(unanimous, diluted) - np.log(2) - belief.log_likelihood(extreme, votes)
     return np.where(extreme > belief.share * votes, factor, np.minimum(factor, 0))
@@ -62,7 +62,7 @@ class Shapes(NamedTuple):
 
     @classmethod
     def of(cls, histograms: Floats) -> "Shapes":
-        """Tilt the site's histogram by exp(t × mark), narrowed as far as fits the items best."""
+        """Tilt the site's histogram by exp(t × level), narrowed as far as fits the items best."""
         votes = histograms.sum(axis=1)
         # Large items count for less than their votes, so that a stuffed one cannot set the norm.
         site = (histograms / np.sqrt(votes)[:, None]).sum(axis=0) + 0.01
@@ -88,7 +88,7 @@ class Shapes(NamedTuple):
 
     def expect(
         self, histograms: Floats, is_extreme: NDArray[np.bool_], dissents: NDArray[np.bool_]
-    ) -> Belief:
+    ) -> Beta:
         """Predict each item's share of extreme grades from its other grades alone.
 
         Stuffing one end leaves the other grades as they were, so they still tell its true shape.
@@ -101,24 +101,24 @@ class Shapes(NamedTuple):
         share = posterior @ shares
         variance = np.maximum(posterior @ shares**2 - share**2, 1e-12)
         worth = np.maximum(share * (1 - share) / variance - 1, 0.01)
-        belief = Belief(share * worth, (1 - share) * worth)
+        belief = Beta(share * worth, (1 - share) * worth)
         votes = histograms.sum(axis=1)
         belief = belief.loosened(_concentration(belief, votes, moderates.sum(axis=1)))
         dissent = histograms[:, dissents].sum(axis=1)
         weight = dissent / (dissent + 2)
-        return Belief(*(weight * side + OPEN_MIND * (1 - weight) for side in belief))
+        return Beta(*(weight * side + PSEUDO_COUNT * (1 - weight) for side in belief))
 
 
-def _concentration(belief: Belief, votes: Floats, moderate: Floats) -> float:
+def _concentration(belief: Beta, votes: Floats, moderate: Floats) -> float:
     """The most votes that a prediction from shape is worth here: less where items divide people."""
     telling = np.flatnonzero(moderate >= 10)
     telling = telling[:: 1 + len(telling) // 300]
     votes, extreme = votes[telling], (votes - moderate)[telling]
-    beliefs = Belief(*(side[telling] for side in belief)).loosened(CONCENTRATIONS[:, None])
+    beliefs = Beta(*(side[telling] for side in belief)).loosened(CONCENTRATIONS[:, None])
     return float(CONCENTRATIONS[loosest(beliefs, extreme, votes)])
 
 
-def loosest(beliefs: Belief, extreme: NDArray, votes: NDArray) -> int:
+def loosest(beliefs: Beta, extreme: NDArray, votes: NDArray) -> int:
     """The first row of ever firmer beliefs that the items do not rule out.
 
     A small site rules out little, and so errs towards caution.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import compiled
 from truetaste.fraud.features.clustering import group_by_item
-from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.features.history import History, Rows
 
 NEIGHBOURS = 20
 """An account meets this many voters on each side of it in an item's list, which bounds the cost.
@@ -22,17 +22,17 @@ PARTNERS = 3
 """An account's lockstep is its tie to its third closest partner: a pair is only a couple."""
 
 
-def measure_lockstep(ledger: Ledger, rows: Rows) -> NDArray[np.float64]:
+def measure_lockstep(history: History, rows: Rows) -> NDArray[np.float64]:
     """For each account, the evidence in nats that it shares more of `rows` than chance allows."""
-    accounts = len(ledger.users)
+    accounts = len(history.users)
     if not len(rows):
         return np.zeros(accounts)
-    choice = ledger.choices(rows)
+    choice = history.choices(rows)
     first_voter = np.r_[0, np.cumsum(np.bincount(choice))]
     by_choice = group_by_item(np.arange(len(rows)), choice, first_voter)
     position = np.empty(len(rows), np.intp)
     position[by_choice] = np.arange(len(rows))
-    account = ledger.account[rows]
+    account = history.account[rows]
     ties = _closest_ties(
         np.searchsorted(account, np.arange(accounts + 1)),
         choice,

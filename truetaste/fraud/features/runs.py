@@ -4,22 +4,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import run_starts
-from truetaste.fraud.features.axes import SITTING_GAP
+from truetaste.fraud.features.axes import SESSION_GAP
 from truetaste.fraud.features.clustering import group_by_item
-from truetaste.fraud.features.replays import Index, are_replays, sketch
-from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.features.copies import Index, are_copies, sketch
+from truetaste.fraud.features.history import History, Rows
 
-DRAWN, REPLAYED, CHARTS = SIGNS = ("drawn", "replayed", "charts")
-"""Filler is drawn by lot, replayed from another account, or read off the top of the charts."""
+RANDOM, COPIED, BANDWAGON = SIGNS = ("random", "copied", "bandwagon")
+"""Filler is drawn at random, copied from another account, or read off the top of the charts."""
 
 SHORTEST_RUN = 5
 """A shorter run tells nothing."""
 
-DRAWN_COHERENCE = 0.3
-"""A run with less than this share of the site's usual coherence looks drawn."""
+RANDOM_COHERENCE = 0.3
+"""A run with less than this share of the site's usual coherence looks random."""
 
 FAINTEST_COHERENCE = 0.1
-"""Where the usual coherence is lower, honest people cannot be told from lots."""
+"""Where the usual coherence is lower, honest people cannot be told from random draws."""
 
 CONTROLS = 400
 """How many of the site's own runs are sampled to learn how often a sign is innocent."""
@@ -32,9 +32,9 @@ Clicks = NDArray[np.intp]
 class Runs:
     """The clicks in `rows`. A run is a range of them, from a start to a stop, in one account."""
 
-    def __init__(self, ledger: Ledger, rows: Rows, coherence: NDArray[np.float32]) -> None:
-        self._ledger, self.rows, self.item = ledger, rows, ledger.item[rows]
-        self.first_click = run_starts(ledger.account[rows])
+    def __init__(self, history: History, rows: Rows, coherence: NDArray[np.float32]) -> None:
+        self._history, self.rows, self.item = history, rows, history.item[rows]
+        self.first_click = run_starts(history.account[rows])
         self.sizes = np.diff(self.first_click)
         self.telling = self.sizes >= SHORTEST_RUN
         self.audiences = np.bincount(self.item)
@@ -46,7 +46,7 @@ class Runs:
         self._coherence = _running_sum(coherence[rows])
         means = _means(self._coherence, self.first_click[:-1], self.first_click[1:])
         usual = np.median(means[self.telling]) if self.telling.any() else 0.0
-        self._drawn_below = DRAWN_COHERENCE * usual if usual > FAINTEST_COHERENCE else -np.inf
+        self._random_below = RANDOM_COHERENCE * usual if usual > FAINTEST_COHERENCE else -np.inf
         owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
         sketches = sketch(owner, self.item)
         clickers = owner[self._by_item]
@@ -55,9 +55,9 @@ class Runs:
     def clicks_on(self, item: int) -> Clicks:
         return self._by_item[self._first_on[item] : self._first_on[item + 1]].astype(np.intp)
 
-    def sittings(self) -> Clicks:
-        """Where each sitting starts, and then the end."""
-        pauses = np.diff(self._ledger.time[self.rows]) > SITTING_GAP * self._ledger.span
+    def sessions(self) -> Clicks:
+        """Where each session starts, and then the end."""
+        pauses = np.diff(self._history.time[self.rows]) > SESSION_GAP * self._history.span
         opens = np.r_[True, pauses, True]
         opens[self.first_click] = True
         return np.flatnonzero(opens)
@@ -67,10 +67,10 @@ class Runs:
         shown = stops - starts >= SHORTEST_RUN
         telling = np.flatnonzero(shown)
         starts, stops = starts[telling], stops[telling]
-        if sign == DRAWN:
-            shown[telling] = _means(self._coherence, starts, stops) < self._drawn_below
-        elif sign == REPLAYED:
-            shown[telling] = are_replays(self._index, starts, stops)
+        if sign == RANDOM:
+            shown[telling] = _means(self._coherence, starts, stops) < self._random_below
+        elif sign == COPIED:
+            shown[telling] = are_copies(self._index, starts, stops)
         else:
             # The top n items have a mean log rank of about log(n) - 1.
             shown[telling] = _means(self._log_ranks, starts, stops) < np.log(stops - starts)
@@ -87,11 +87,11 @@ class Runs:
     def between(
         self, accounts: NDArray[np.intp], start: float, end: float
     ) -> tuple[Clicks, Clicks]:
-        """The run of each of the ledger's `accounts` between two times."""
-        ledger = self._ledger
-        times, sizes = ledger.time[ledger.rows_of(accounts)], ledger.sizes[accounts]
+        """The run of each of the history's `accounts` between two times."""
+        history = self._history
+        times, sizes = history.time[history.rows_of(accounts)], history.sizes[accounts]
         before, until = np.add.reduceat([times < start, times <= end], sizes.cumsum() - sizes, 1)
-        first = ledger.first_row[accounts]
+        first = history.first_row[accounts]
         return np.searchsorted(self.rows, first + before), np.searchsorted(self.rows, first + until)
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.fraud.features.clustering import SMALLEST_CROWD
-from truetaste.fraud.features.expectation import GRADES, Belief, Shapes
-from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.features.clustering import SMALLEST_GROUP
+from truetaste.fraud.features.expectation import GRADES, Beta, Shapes
+from truetaste.fraud.features.history import History, Rows
 
 REACHES = (0, 3, 5)
 """How many grades from the end of the scale count as extreme: 5 stars; 4.5 too; 4 too."""
@@ -19,38 +19,38 @@ class Extreme(NamedTuple):
     direction: int
     grades: NDArray[np.bool_]
     counts: NDArray[np.intp]  # for each item
-    belief: Belief | None  # in each item's share of them; None for events, which are all extreme
+    belief: Beta | None  # in each item's share of them; None for events, which are all extreme
 
 
-class Poll(NamedTuple):
-    """The items with enough votes to hold a crowd."""
+class Tally(NamedTuple):
+    """The items with enough votes to hold a group."""
 
     items: NDArray[np.intp]
     counts: NDArray[np.intp]
     first_vote: NDArray[np.intp]  # of each item once votes are grouped by item, and then the end
-    slot: NDArray[np.int32]  # for each row of the ledger, its item's position in `items`, or -1
-    grade: NDArray[np.uint8]  # for each row of the ledger
+    slot: NDArray[np.int32]  # for each row of the history, its item's position in `items`, or -1
+    grade: NDArray[np.uint8]  # for each row of the history
     tests: list[Extreme]
 
 
-def read_poll(ledger: Ledger, rows: Rows) -> Poll | None:
+def tally_votes(history: History, rows: Rows) -> Tally | None:
     """Count the votes of one channel; None if there is nothing to test."""
-    voted = ledger.item[rows]
+    voted = history.item[rows]
     counts = np.bincount(voted)
-    enough = counts >= SMALLEST_CROWD
+    enough = counts >= SMALLEST_GROUP
     if not enough.any():
         return None
     items, counts = np.flatnonzero(enough), counts[enough]
-    slot = np.full(len(ledger.item), -1, np.int32)
+    slot = np.full(len(history.item), -1, np.int32)
     slot[rows] = np.where(enough, np.cumsum(enough, dtype=np.int32) - 1, -1)[voted]
-    grade = np.rint(ledger.mark * (GRADES - 1)).astype(np.uint8)
-    if ledger.rated[rows[0]]:
+    grade = np.rint(history.level * (GRADES - 1)).astype(np.uint8)
+    if history.rated[rows[0]]:
         cells = (slot * GRADES + grade)[slot >= 0]
         tests = _extremes(np.bincount(cells, minlength=len(items) * GRADES).reshape(-1, GRADES))
     else:
-        tests = [Extreme(1 if ledger.mark[rows[0]] else -1, np.ones(GRADES, bool), counts, None)]
+        tests = [Extreme(1 if history.level[rows[0]] else -1, np.ones(GRADES, bool), counts, None)]
     first_vote = np.r_[0, np.cumsum(counts)]
-    return Poll(items, counts, first_vote, slot, grade, tests) if tests else None
+    return Tally(items, counts, first_vote, slot, grade, tests) if tests else None
 
 
 def _extremes(histograms: NDArray[np.intp]) -> list[Extreme]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.fraud.features.votes import Ledger, Rows
+from truetaste.fraud.features.history import History, Rows
 from truetaste.fraud.incidents.incident import Incident, Kind, Verdict
 
 GENUINE_SHARE = 1 / 3
@@ -27,19 +27,19 @@ class Case(NamedTuple):
         return self.known.verdict if self.known else None
 
 
-def reopen(ledger: Ledger, known: Sequence[Incident]) -> list[Case]:
+def locate(history: History, known: Sequence[Incident]) -> list[Case]:
     """Find the rows of known incidents: those with a verdict first, then the oldest."""
     ordered = sorted(known, key=lambda incident: (incident.verdict is None, incident.id or 0))
-    return [Case(old.kind, ledger.rows_of_pairs(old.members), old) for old in ordered]
+    return [Case(old.kind, history.rows_of_pairs(old.members), old) for old in ordered]
 
 
-def track(ledger: Ledger, found: Sequence[Case], known: Sequence[Case]) -> list[Case]:
+def track(history: History, found: Sequence[Case], known: Sequence[Case]) -> list[Case]:
     """Continue the known cases with the ones just found.
 
     A found case continues the first known one of its kind with which it shares rows. A case with
     a verdict keeps its rows and only grows; an open one is replaced, or lapses.
     """
-    holder = np.full(len(ledger.item), len(known))
+    holder = np.full(len(history.item), len(known))
     for index in reversed(range(len(known))):
         holder[known[index].rows] = index
     judged = sum(1 for case in known if case.verdict)

@@ -21,14 +21,14 @@ COHERENT = 4.0
 """A run is a taste if its noise variance is at most this many times the owner's."""
 
 RESTART_MARGIN = 1.0
-"""The log likelihood by which a restart must beat the reputation reading."""
+"""The log likelihood by which a restart must beat the current reading."""
 
 ALL_ROWS, REJECTED_ROWS, NEWER_HALF, OPEN_RUN = range(4)
 
 
 @routine
 def restart(reading: Reading, score: float, window: Window, terms: Terms) -> Reading:
-    """The best of the reputation reading and those from all, the rejected and the newer rows."""
+    """The best of the current reading and those from all, the rejected and the newer rows."""
     best, score = reading, score - _excess(reading) + RESTART_MARGIN
     for start in (ALL_ROWS, REJECTED_ROWS, NEWER_HALF):
         rival = _start_from(start, reading, window, terms)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, routine, step
 from truetaste.feedback import UNTIMED, Reason
-from truetaste.fraud.decision.reputation import GENUINE
+from truetaste.fraud.decision.rulings import GENUINE
 from truetaste.model.taste.alternation import CASE, Reading, Window, settle, start_afresh
 from truetaste.model.taste.minimax import fit_worst_case
 from truetaste.model.taste.prior import choose_prior, reset_estimates
@@ -41,7 +41,7 @@ def review(states: UserStates, slot: int, terms: Terms) -> None:
 
 @kernel
 def gather(states: UserStates, slot: int, terms: Terms) -> tuple[Places, Window, Reading]:
-    """A user's held rows: their places in the states, their window, and its reputation reading."""
+    """A user's held rows: their places in the states, their window, and its current reading."""
     count, width = states.tastes[slot].held, terms.vectors.shape[1]
     places = np.empty(count, np.int64)
     window = Window(np.empty((width, count)), np.empty(count), np.empty(count, CASE))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, step
 from truetaste.feedback import RATING, Feedback, Reason
-from truetaste.fraud.decision.reputation import CAMPAIGN, GENUINE, HIJACK
+from truetaste.fraud.decision.rulings import CAMPAIGN, GENUINE, HIJACK
 from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
 from truetaste.model.taste.review import review
 from truetaste.model.taste.state import WINDOW, Record, Terms, UserStates

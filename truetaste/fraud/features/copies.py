@@ -1,4 +1,4 @@
-"""Replays: runs of clicks that repeat what one other account clicked."""
+"""Copies: runs of clicks that repeat what one other account clicked."""
 
 import math
 from typing import NamedTuple
@@ -47,7 +47,7 @@ def sketch(account: NDArray[np.intp], item: NDArray[np.intp]) -> NDArray[np.uint
 
 
 @compiled()
-def are_replays(
+def are_copies(
     index: Index, starts: NDArray[np.intp], stops: NDArray[np.intp]
 ) -> NDArray[np.bool_]:
     """For each run, whether a few other accounts hold its rarest items, and not by being busy."""

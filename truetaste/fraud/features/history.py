@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, UNTIMED, Feedback, run_starts
-from truetaste.fraud.decision.reputation import find, pair_keys
 from truetaste.fraud.features.clustering import group_by_item
+from truetaste.fraud.features.keys import find, pair_keys
 
 Rows = NDArray[np.intp]
-"""Positions in the ledger, which are those of the feedback."""
+"""Positions in the history, which are those of the feedback."""
 
 
 @dataclass(frozen=True)
-class Ledger:
+class History:
     """One entry for each row of a history."""
 
     user: NDArray[np.int64]
     item: NDArray[np.intp]
     time: NDArray[np.float64]
     value: NDArray[np.float64]
-    mark: NDArray[np.float64]  # a rating from 0 to 1; an event is 1, or 0 if it is a dislike
+    level: NDArray[np.float64]  # a rating from 0 to 1; an event is 1, or 0 if it is a dislike
     rated: NDArray[np.bool_]
     served: NDArray[np.bool_]
 
@@ -54,16 +54,16 @@ class Ledger:
         return np.diff(self.first_row)
 
     @cached_property
-    def births(self) -> NDArray[np.float64]:
+    def first_seen(self) -> NDArray[np.float64]:
         """When each account first acted; UNTIMED if it has history without times."""
         return self.time[self.first_row[:-1]]
 
     @cached_property
     def deviations(self) -> NDArray[np.float64]:
-        """Each rating's mark less its item's mean; 0 for events."""
+        """Each rating's level less its item's mean; 0 for events."""
         counts = np.maximum(np.bincount(self.item, self.rated), 1)
-        means = np.bincount(self.item, self.mark * self.rated) / counts
-        return (self.mark - means[self.item]) * self.rated
+        means = np.bincount(self.item, self.level * self.rated) / counts
+        return (self.level - means[self.item]) * self.rated
 
     @cached_property
     def first_about(self) -> NDArray[np.intp]:
@@ -74,9 +74,9 @@ class Ledger:
     def _by_item(self) -> Rows:
         return group_by_item(np.arange(len(self.item)), self.item, self.first_about)
 
-    def part(self, rows: Rows) -> "Ledger":
-        """A ledger of these rows alone."""
-        return Ledger(*(getattr(self, column.name)[rows] for column in fields(self)))
+    def part(self, rows: Rows) -> "History":
+        """A history of these rows alone."""
+        return History(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def rows_of(self, accounts: NDArray[np.intp]) -> Rows:
         """Every row of these accounts."""
@@ -100,33 +100,33 @@ class Ledger:
 
     def choices(self, rows: Rows) -> NDArray[np.intp]:
         """A number for what each row votes for: its item, and up or down."""
-        return 2 * self.item[rows] + (self.mark[rows] > 0.5)
+        return 2 * self.item[rows] + (self.level[rows] > 0.5)
 
 
-def read_ledger(history: Feedback, scale: tuple[float, float]) -> Ledger:
+def read_history(feedback: Feedback, scale: tuple[float, float]) -> History:
     """Index a history, which is not empty and is in history order."""
-    user, time, value = (np.ascontiguousarray(history[name]) for name in ("user", "time", "value"))
+    user, time, value = (np.ascontiguousarray(feedback[name]) for name in ("user", "time", "value"))
     if ((user[1:] < user[:-1]) | ((user[1:] == user[:-1]) & (time[1:] < time[:-1]))).any():
         raise ValueError("the feedback is not in history order: sort it with in_history_order")
-    rated = history["kind"] == RATING
+    rated = feedback["kind"] == RATING
     low, high = scale
     if high > low and rated.any() and np.ptp(value[rated]) > 0:
-        mark = np.where(rated, np.clip((value - low) / (high - low), 0, 1), value >= 0)
+        level = np.where(rated, np.clip((value - low) / (high - low), 0, 1), value >= 0)
     else:
         # Ratings that are all the same say only what a click says.
-        mark, rated = (rated | (value >= 0)).astype(np.float64), np.zeros_like(rated)
-    item = history["item"].astype(np.intp)
-    return Ledger(user, item, time, value, mark, rated, history["served"].copy())
+        level, rated = (rated | (value >= 0)).astype(np.float64), np.zeros_like(rated)
+    item = feedback["item"].astype(np.intp)
+    return History(user, item, time, value, level, rated, feedback["served"].copy())
 
 
-def channels(ledger: Ledger) -> Iterator[Rows]:
+def channels(history: History) -> Iterator[Rows]:
     """Ratings, then events for an item, then events against: one row for a pair in each."""
-    if ledger.rated.any():
-        yield np.flatnonzero(ledger.rated)
-    for mark in (1, 0):
-        rows = np.flatnonzero(~ledger.rated & (ledger.mark == mark))
+    if history.rated.any():
+        yield np.flatnonzero(history.rated)
+    for level in (1, 0):
+        rows = np.flatnonzero(~history.rated & (history.level == level))
         if len(rows):
-            keys = pair_keys(ledger.account[rows], ledger.item[rows])
+            keys = pair_keys(history.account[rows], history.item[rows])
             yield np.sort(rows[np.unique(keys, return_index=True)[1]])
 
 
