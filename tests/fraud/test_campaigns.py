@@ -19,19 +19,19 @@ def assert_stopped(feedback, fake, targets, leak=0.0):
     assert np.median(reputation.trust(feedback["user"][fake])) < 0.1
 
 
-@pytest.level.parametrize("direction", ["push", "bury"])
-@pytest.level.parametrize("filler", FILLERS)
+@pytest.mark.parametrize("direction", ["push", "bury"])
+@pytest.mark.parametrize("filler", FILLERS)
 def test_a_burst_and_its_filler_lose_all_influence(filler, direction):
     assert_stopped(*attack(SITE, Campaign(20, direction, filler, reach=0.13)))
 
 
-@pytest.level.parametrize("start", [0.5, 1.0, 6.0])
-@pytest.level.parametrize("targets", [1, 10])
+@pytest.mark.parametrize("start", [0.5, 1.0, 6.0])
+@pytest.mark.parametrize("targets", [1, 10])
 def test_a_burst_is_found_mid_history_at_its_end_and_years_later(start, targets):
     assert_stopped(*attack(SITE, Campaign(12, filler="popular", start=start), targets), leak=0.1)
 
 
-@pytest.level.parametrize("filler", FILLERS)
+@pytest.mark.parametrize("filler", FILLERS)
 def test_a_slow_drip_is_found(filler):
     assert_stopped(*attack(SITE, Campaign(60, filler=filler, start=0, length=1), 3), leak=0.1)
 
@@ -70,12 +70,12 @@ def test_throwaway_accounts_cannot_launch_an_item_that_nobody_has_rated():
     assert_stopped(*add_campaign(SITE, new, Campaign(40), np.random.default_rng(0)), new)
 
 
-@pytest.level.parametrize("filler", FILLERS)
+@pytest.mark.parametrize("filler", FILLERS)
 def test_a_click_farm_is_stopped(filler):
     assert_stopped(*attack(click_site(), Campaign(40, filler=filler)), leak=0.02)
 
 
-@pytest.level.parametrize("taken_over", [False, True])
+@pytest.mark.parametrize("taken_over", [False, True])
 def test_a_slow_click_farm_with_several_targets_is_found(taken_over):
     farm = Campaign(60, filler="popular", start=0, length=1, taken_over=taken_over)
     feedback, fake, targets = attack(click_site(), farm, targets=5)

@@ -26,15 +26,15 @@ def kept(feedback, rows):
     return scan(feedback, STARS).influence[rows].mean()
 
 
-@pytest.level.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_few_slow_raters_are_known_by_filler_drawn_by_popularity(seed):
     drip = Campaign(6, filler="popular", **DRIP)
     feedback, fake, (target,) = attack(browsing_site(rated=True), drip, seed=seed)
     assert kept(feedback, fake & (feedback["item"] == target)) < 0.2
 
 
-@pytest.level.parametrize("pace", [DRIP, {"taken_over": True}], ids=["drip", "stolen"])
-@pytest.level.parametrize("filler", TELLS)
+@pytest.mark.parametrize("pace", [DRIP, {"taken_over": True}], ids=["drip", "stolen"])
+@pytest.mark.parametrize("filler", TELLS)
 def test_a_click_farm_with_one_target_is_known_by_its_filler(filler, pace):
     feedback, fake, (target,) = attack(SITE, Campaign(60, filler=filler, **pace))
     influence, _, (incident,) = scan(feedback, STARS)
@@ -43,7 +43,7 @@ def test_a_click_farm_with_one_target_is_known_by_its_filler(filler, pace):
     assert incident.items[0] == target
 
 
-@pytest.level.parametrize("filler", TELLS)
+@pytest.mark.parametrize("filler", TELLS)
 def test_an_incident_says_what_the_stolen_accounts_did(filler):
     feedback, _, _ = attack(SITE, Campaign(60, filler=filler, taken_over=True))
     (incident,) = scan(feedback, STARS).incidents

@@ -19,8 +19,8 @@ def assert_left_alone(feedback, added):
     assert influence[added].mean() > 0.97
 
 
-@pytest.level.parametrize("seed", range(3))
-@pytest.level.parametrize(
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
     ("site", "newcomers"), [(SITE, 0.0), (SITE, 1.0), (click_site(), 0.0), (click_site(), 0.5)]
 )
 def test_an_honest_hit_is_left_alone(site, newcomers, seed):
@@ -34,7 +34,7 @@ def test_a_new_release_rated_like_the_best_item_is_left_alone():
     assert_left_alone(*add_hit(SITE, ITEMS, 200, np.random.default_rng(0), rated_like=best))
 
 
-@pytest.level.parametrize("earlier", [0, 12])
+@pytest.mark.parametrize("earlier", [0, 12])
 def test_a_burst_on_an_item_that_divides_people_is_left_alone(earlier):
     times = TODAY + np.r_[-YEAR * np.arange(earlier, 0, -1) / 13, np.arange(240)]
     stars = np.random.default_rng(0).permuted(np.tile([5, 5, 3, 2.5], (63, 1)), axis=1).ravel()
@@ -43,14 +43,14 @@ def test_a_burst_on_an_item_that_divides_people_is_left_alone(earlier):
     assert_left_alone(feedback, feedback["item"] == ITEMS)
 
 
-@pytest.level.parametrize("stars", [(1, 1.5, 2), (4, 4.5, 5)])
+@pytest.mark.parametrize("stars", [(1, 1.5, 2), (4, 4.5, 5)])
 def test_a_plain_flop_or_gem_is_left_alone(stars):
     rows = make_feedback(np.arange(60), ITEMS, np.resize(stars, 60), TODAY + np.arange(60))
     feedback = in_history_order(np.concatenate([SITE, rows]))
     assert_left_alone(feedback, feedback["item"] == ITEMS)
 
 
-@pytest.level.parametrize("staying", [0.6, 0.9])
+@pytest.mark.parametrize("staying", [0.6, 0.9])
 def test_people_who_click_through_a_series_are_left_alone(staying):
     rng = np.random.default_rng(0)
     watched = np.arange(5) < rng.geometric(1 - staying, 200)[:, None]
@@ -80,15 +80,15 @@ def test_fans_that_a_recommender_sends_to_an_item_are_left_alone():
     assert incident.items == [item]
 
 
-@pytest.level.parametrize("order", ["user", "item"])
+@pytest.mark.parametrize("order", ["user", "item"])
 def test_history_posted_in_batches_today_is_not_a_burst(order):
     rows = SITE[np.argsort(SITE[order], kind="stable")]
     rows["time"] = TODAY + np.arange(len(rows)) // 500
     assert_left_alone(in_history_order(rows), slice(None))
 
 
-@pytest.level.parametrize("timed", [True, False])
-@pytest.level.parametrize(
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize(
     ("folder", "load", "scale", "most"),
     [
         ("movielens-small", datasets.movielens, (0.5, 5), 0.001),

@@ -50,7 +50,7 @@ def test_an_incident_without_times_is_charted_by_rating():
     assert (incident.started, incident.ended, incident.chart["axis"]) == (None, None, "value")
 
 
-@pytest.level.parametrize("verdict", [None, "fraud", "genuine"])
+@pytest.mark.parametrize("verdict", [None, "fraud", "genuine"])
 def test_a_growing_campaign_keeps_its_id_and_verdict(verdict):
     known = stored(incidents_of(first_accounts(15)), verdict)
     for count in (30, 60, 100):

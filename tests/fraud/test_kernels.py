@@ -90,7 +90,7 @@ def test_coherence_is_the_formula_over_all_neighbours(seed):
     assert measure_coherence(history, [rows]) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.level.parametrize(
+@pytest.mark.parametrize(
     ("sources", "strays", "copied"),
     [(1, 0, True), (3, 2, True), (1, 3, False), (0, 0, False), (4, 0, False)],
 )
