@@ -94,7 +94,7 @@ def audit_redis(database_url, redis_url, ratings):
     rated = items_by_user(ratings)
     with closing(Database(database_url)) as database, closing(RedisLive(redis_url)) as live:
         model_cache = ModelCache(database)
-        edition, model, _ = model_cache.sync()
+        edition, model, *_ = model_cache.sync()
         with database.read() as connection:
             revisions = {each.id: each.revision for each in users.by_id(connection, rated)}
         for name, sealed in zip(rated, live.profiles(list(rated))[0], strict=True):

@@ -20,7 +20,7 @@ from truetaste.model.serialization import flatten, restore
 from truetaste.model.spectral import Matrix
 
 FORMAT = 1
-"""Raised whenever stored models can no longer be read."""
+"""Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
 
 
 class Halves(NamedTuple):

@@ -34,7 +34,7 @@ def judge_lists(
 ) -> list[Outcome]:
     """Judge lists by what is known now. An earlier outcome stands if nothing is new since."""
     model_cache.sync_catalogue()
-    edition, model, available = model_cache.snapshot
+    edition, model, available, catalogue = model_cache.snapshot
     with database.read() as connection:
         known = {user.id: user for user in users.by_id(connection, {e.user_id for e in lists})}
         outcomes, cases = {}, {}
@@ -43,7 +43,7 @@ def judge_lists(
             before, judged_with = earlier.get(list_id, Outcome()), [edition.version, revision]
             outcomes[list_id] = before._replace(judged_with=judged_with)
             if before.judged_with != judged_with and detail.items:
-                query = _query(detail, model_cache.catalogue, model.n_items)
+                query = _query(detail, catalogue, model.n_items)
                 cases[list_id] = ServedList(
                     key, detail.revision, query, detail.items, detail.greedy, before.shadow
                 )

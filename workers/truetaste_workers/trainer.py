@@ -38,15 +38,14 @@ class Trainer:
         self._imported, self._imported_at = 0, 0.0
 
     def ensure_model(self) -> None:
-        """Train the first model of a database."""
-        with self._database.read() as connection:
-            exists = models.version(connection)
-        if not exists:
+        """Refit if the database has no model, or one that this code cannot use."""
+        if not self._model_cache.load():
             self._refit(None, self._basis())
-        self._model_cache.sync()
+            self._model_cache.sync()
 
     def step(self) -> None:
-        last, now = self._model_cache.sync().edition, self._basis()
+        self.ensure_model()
+        last, now = self._model_cache.snapshot.edition, self._basis()
         if _is_owed(last, now) or (self._is_worthwhile(last, now) and self._last_is_served(last)):
             self._refit(last, now)
             self._model_cache.sync()
@@ -85,7 +84,7 @@ class Trainer:
 
     def _refit(self, last: Edition | None, basis: Basis) -> None:
         started = time.perf_counter()
-        settings = self._settings
+        settings, previous = self._settings, self._model_cache.stored
         if not last or last.basis.settings["event_weights"] != settings.event_weights:
             with self._database.write() as connection:
                 event_types.reweigh(connection, settings.event_weights)
@@ -98,7 +97,7 @@ class Trainer:
         data, seconds = model.to_bytes(), time.perf_counter() - started
         # One transaction: dying here leaves the old model and its incidents whole.
         with self._database.write() as connection:
-            if models.replace(connection, last.version if last else 0, data, basis, seconds):
+            if models.replace(connection, previous, data, basis, seconds):
                 incidents.replace(connection, found)
                 log.info("refitted on %d rows in %.2f s", len(feedback), seconds)
 

@@ -29,7 +29,7 @@ cli.add_typer(secrets.cli, name="secrets")
 
 def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("app", "workers"):
+    for package in ("truetaste", "truetaste_app", "truetaste_workers"):
         logging.getLogger(package).setLevel(logging.INFO)
     # Unwind as on Ctrl-C, so that logs are flushed and leases handed over.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -25,7 +25,7 @@ def demo(port: Port = 8000, holdout: Holdout = 0.0) -> None:
 
         address = server.address_of(listener)
         with open_demo(address, holdout) as (app, traffic):
-            logging.getLogger("workers").setLevel(logging.WARNING)  # it refits every few seconds
+            logging.getLogger("truetaste_workers").setLevel(logging.WARNING)  # it refits often
             listener.listen()
             with traffic.flowing():
                 typer.echo(f"\nThe shop is open. Watch it at {address}/dashboard (Ctrl-C ends it)")

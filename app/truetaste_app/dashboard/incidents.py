@@ -73,7 +73,7 @@ def incident_report(service: Service, incident_id: int) -> dict[str, Any]:
 def incident_impact(service: Service, incident_id: int, objective: Objective) -> dict[str, Any]:
     """How each target fares under the served model and under the undefended one."""
     incident = _find(service, incident_id).incident
-    _, model, available = service.model_cache.snapshot
+    _, model, available, *_ = service.model_cache.snapshot
     targets = [item for item in incident.items[:TARGETS_MEASURED] if item < model.n_items]
     with service.database.read() as connection:
         drawn = inspection.sample_users(connection, PANEL_USERS, PANEL_ROWS)

@@ -113,7 +113,7 @@ class Traffic:
         """Like the estimate, this leaves out the lists of a holdout."""
         service, share = self._service, self._service.settings.holdout_share
         users = [user for user in lists if not arm_of(wire.user_id(user), share).held_out]
-        _, model, available = service.model_cache.snapshot
+        _, model, available, *_ = service.model_cache.snapshot
         shadows = preview(service, model.undefended, available, map(wire.user_id, users), LIST)
         ids, now = service.model_cache.catalogue.ids, int(time.time())
         lost: dict[tuple[int | None, str], float] = defaultdict(float)

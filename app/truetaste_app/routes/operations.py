@@ -49,7 +49,7 @@ def is_ready(service: Running) -> Health:
     """The database answers, so ratings can be taken and lists served. Needs no key."""
     try:
         with service.database.read() as connection:
-            models.version(connection)
+            models.stored(connection)
     except Unavailable:
         # The cause may name the database's host, and this route is open to anyone.
         raise Unavailable("the database does not answer") from None

@@ -10,10 +10,10 @@ import numpy as np
 
 from truetaste.errors import InvalidInput, NotFound, Problem, Unavailable
 from truetaste.feedback import RATING
-from truetaste.model.model import Model
 from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.ranker import Page, Query, rank, similar
 from truetaste.serving.catalogue import Catalogue
+from truetaste.serving.model_cache import Snapshot
 from truetaste.store.feedback import histories, users
 from truetaste.store.sql.database import Database
 from truetaste.store.sql.time_ids import new_time_id
@@ -56,12 +56,11 @@ class Recommender:
     def __init__(
         self,
         database: Database,
-        catalogue: Catalogue,
         profiles: Profiles,
         journal: Journal,
         holdout_share: float,
     ) -> None:
-        self._database, self._catalogue = database, catalogue
+        self._database = database
         self._profiles, self._journal, self._holdout_share = profiles, journal, holdout_share
         self.submit = Batcher(self.serve, BATCH_SIZE).submit
 
@@ -79,14 +78,14 @@ class Recommender:
         return [answers[position] for position in range(len(asks))]
 
     def similar(self, item_id: str, n: int) -> list[dict[str, Any]]:
-        _, model, available = self._profiles.current_snapshot()
-        key = self._catalogue.keys.get(item_id, model.n_items)
-        if key >= model.n_items or key in self._catalogue.deleted:
+        _, model, available, catalogue = self._profiles.current_snapshot()
+        key = catalogue.keys.get(item_id, model.n_items)
+        if key >= model.n_items or key in catalogue.deleted:
             raise NotFound(f"there is no item {item_id!r}")
-        return self.describe(similar(model, key, n, available))
+        return self.describe(catalogue, similar(model, key, n, available))
 
-    def describe(self, page: Page) -> list[dict[str, Any]]:
-        ids, facts = self._catalogue.ids, self._catalogue.facts
+    def describe(self, catalogue: Catalogue, page: Page) -> list[dict[str, Any]]:
+        ids, facts = catalogue.ids, catalogue.facts
         return [
             {
                 "item_id": ids[key],
@@ -101,9 +100,10 @@ class Recommender:
         ]
 
     def explain(
-        self, model: Model, user_id: str, keys: list[int], objective: str
+        self, snapshot: Snapshot, user_id: str, keys: list[int], objective: str
     ) -> list[list[dict[str, Any]]]:
         """For each item, the user's own feedback that does most to put it in their list."""
+        model, catalogue = snapshot.model, snapshot.catalogue
         with self._database.read() as connection:
             known = users.by_id(connection, [user_id])
             history = histories.of_users(connection, [user.key for user in known])
@@ -113,8 +113,8 @@ class Recommender:
         return [
             [
                 {
-                    "item_id": self._catalogue.ids[history["item"][row]],
-                    "title": self._catalogue.facts[history["item"][row]].title,
+                    "item_id": catalogue.ids[history["item"][row]],
+                    "title": catalogue.facts[history["item"][row]].title,
                     "rating": history["value"][row].item()
                     if history["kind"][row] == RATING
                     else None,
@@ -136,20 +136,20 @@ class Recommender:
 
     def _answer(self, asks: list[Ask], found: list[Found]) -> list[dict[str, Any]]:
         """For users whose profiles are all of one model."""
-        _, model, available = found[0].snapshot
-        queries = [self._query(ask, model.n_items) for ask in asks]
+        _, model, available, catalogue = snapshot = found[0].snapshot
+        queries = [self._query(catalogue, ask, model.n_items) for ask in asks]
         pages = rank(model, [each.profile for each in found], queries, available)
         answers, lists = [], []
         for ask, query, page, (_, revision, _) in zip(asks, queries, pages, found, strict=True):
-            items, cursor, candidates = self.describe(page), None, None
+            items, cursor, candidates = self.describe(catalogue, page), None, None
             if ask.explain:
                 with suppress(Unavailable):
-                    causes = self.explain(model, ask.user_id, page.items, ask.objective)
+                    causes = self.explain(snapshot, ask.user_id, page.items, ask.objective)
                     for item, because in zip(items, causes, strict=True):
                         item["because"] = because
             if query.candidates is not None:
                 candidates = query.candidates.tolist()
-                items += self._unknown_candidates(ask, page, model.n_items)
+                items += self._unknown_candidates(catalogue, ask, page, model.n_items)
             elif len(items) == ask.n and len(ask.shown) + ask.n <= MAX_PAGING_DEPTH:
                 cursor = write_cursor([*ask.shown, *page.items])
             excluded = () if query.exclude is None else query.exclude.tolist()
@@ -167,20 +167,28 @@ class Recommender:
         self._journal.log_lists(lists)
         return answers
 
-    def _query(self, ask: Ask, n_items: int) -> Query:
+    def _query(self, catalogue: Catalogue, ask: Ask, n_items: int) -> Query:
         if ask.candidates is not None:
-            candidates = self._keys(ask.candidates, (), n_items)
+            candidates = self._keys(catalogue, ask.candidates, (), n_items)
             return Query(ask.n, ask.objective, ask.explore, candidates)
-        allowed = self._catalogue.with_tags(ask.tags, n_items)
-        exclude = self._keys(ask.exclude, ask.shown, n_items) if ask.exclude or ask.shown else None
+        allowed = catalogue.with_tags(ask.tags, n_items)
+        exclude = (
+            self._keys(catalogue, ask.exclude, ask.shown, n_items)
+            if ask.exclude or ask.shown
+            else None
+        )
         return Query(ask.n, ask.objective, ask.explore, None, allowed, exclude)
 
-    def _keys(self, ids: Sequence[str], more: Sequence[int], n_items: int) -> np.ndarray:
-        keys = [*(self._catalogue.keys.get(item_id, n_items) for item_id in ids), *more]
+    def _keys(
+        self, catalogue: Catalogue, ids: Sequence[str], more: Sequence[int], n_items: int
+    ) -> np.ndarray:
+        keys = [*(catalogue.keys.get(item_id, n_items) for item_id in ids), *more]
         return np.array([key for key in keys if key < n_items], np.int32)
 
-    def _unknown_candidates(self, ask: Ask, page: Page, n_items: int) -> list[dict[str, Any]]:
-        keys = self._catalogue.keys
+    def _unknown_candidates(
+        self, catalogue: Catalogue, ask: Ask, page: Page, n_items: int
+    ) -> list[dict[str, Any]]:
+        keys = catalogue.keys
         unknown = [each for each in ask.candidates or () if keys.get(each, n_items) >= n_items]
         last = {"score": min(page.scores, default=0.0), "predicted_rating": None, "explored": False}
         return [

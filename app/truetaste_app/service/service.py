@@ -41,7 +41,7 @@ class Service:
         self.progress = Progress(database, live, model_cache)
         self.ingest = Ingest(settings, database, live, model_cache, recorder, self.journal)
         self.recommender = Recommender(
-            database, model_cache.catalogue, self.profiles, self.journal, settings.holdout_share
+            database, self.profiles, self.journal, settings.holdout_share
         )
 
     def catalogue_changed(self) -> None:

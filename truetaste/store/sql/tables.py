@@ -158,6 +158,12 @@ models = Table(
     Column("trained_at", Double, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("basis", JSON, nullable=False),
+)
+
+model_pieces = Table(
+    "model_pieces",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
     Column("data", LargeBinary, nullable=False),
 )
 
