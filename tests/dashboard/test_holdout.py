@@ -1,5 +1,6 @@
 """The holdout's difference, and its interval."""
 
+import time
 from collections import Counter
 
 import numpy as np
@@ -8,6 +9,9 @@ import pytest
 from tests.conftest import running_api
 from tests.dashboard.scene import view
 from tests.service.calls import rate, rating
+from truetaste.store.sql import counts
+from truetaste.store.telemetry import rollups
+from truetaste.store.telemetry.rollups import DAY
 from truetaste_app.dashboard.experiment import MEASURES, measure
 from truetaste_app.service.holdout import arm_of
 
@@ -17,9 +21,9 @@ GAIN = 0.2
 def simulated_sums(arms, rng):
     """Users differ in mood and, far more, in activity, so their answers are not independent."""
     sums = Counter()
-    counts = np.ceil(rng.lognormal(1.5, 1, len(arms)))
-    means = rng.normal(3.5, 0.5, len(arms)) + rng.normal(0, 1 / np.sqrt(counts))
-    for arm, count, mean in zip(arms, counts.tolist(), means.tolist(), strict=True):
+    answers = np.ceil(rng.lognormal(1.5, 1, len(arms)))
+    means = rng.normal(3.5, 0.5, len(arms)) + rng.normal(0, 1 / np.sqrt(answers))
+    for arm, count, mean in zip(arms, answers.tolist(), means.tolist(), strict=True):
         sums[arm.metric("answered_ratings")] += count
         sums[arm.metric("answered_rating_sum")] += count * (mean + GAIN * (not arm.held_out))
     return sums
@@ -49,3 +53,23 @@ def test_a_difference_sent_over_http_is_found(tmp_path):
         api.service.journal.flush()
         result = view(api, "overview")["holdout"]["mean_rating"]
     assert 0 < result["low"] < GAIN < result["high"] < 2 * GAIN
+
+
+def test_the_holdout_and_the_charts_cover_one_period(stores):
+    now, arm = int(time.time()), arm_of("anybody", 0.5)
+    ages = {*range(400), *range(0, 2 * DAY, 97), *range(0, 40 * DAY, 2_999)}
+    served = {(now - age, metric): 1 for age in ages for metric in ("lists", arm.metric("lists"))}
+    with running_api(workers=1, holdout_share=0.5, **stores) as api:
+        with api.service.database.write() as connection:
+            counts.advance(connection, "created_at", -41 * DAY)
+            rollups.add(connection, served)
+        for period in (
+            {"seconds": 300},
+            {"seconds": 3_600},
+            {"seconds": DAY},
+            {"seconds": 30 * DAY},
+            {},
+        ):
+            overview = view(api, "overview", **period)
+            compared = overview["holdout"]["holdout_lists"] + overview["holdout"]["defended_lists"]
+            assert compared == sum(overview["series"]["lists"]) > 0, period

@@ -40,7 +40,7 @@ def _holdout(service: Service, since: float) -> dict[str, Any] | None:
     if not (share := service.settings.holdout_share):
         return None
     with service.database.read() as connection:
-        sums = inspection.sums(connection, ("defended/", "holdout/"), since)
+        sums = rollups.totals(connection, ("defended/", "holdout/"), since)
     result: dict[str, Any] = {"share": share}
     for arm, held_out in ("defended_lists", False), ("holdout_lists", True):
         result[arm] = float(experiment.by_group(sums, held_out, "lists").sum())

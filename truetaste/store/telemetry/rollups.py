@@ -3,10 +3,11 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, and_, delete, func, or_, select
 
 from truetaste.store.sql import counts
 from truetaste.store.sql.bulk import Bulk
@@ -55,7 +56,7 @@ def series(connection: Connection, metrics: Collection[str], since: float = 0.0)
     """From the bucket that holds `since` on, at the finest width that reaches back so far."""
     now = time.time()
     since = max(since, counts.counter(connection, "created_at"))
-    width = next((width for width, kept in KEPT_FOR.items() if now - since < kept), DAY)
+    width = _finest_width(now - since)
     step = width * max(1, math.ceil((now - since) / MAX_POINTS / width))
     start = (rollups.c.start - rollups.c.start % step).label("point")
     query = (
@@ -71,6 +72,29 @@ def series(connection: Connection, metrics: Collection[str], since: float = 0.0)
     return Series(step, points)
 
 
+def totals(connection: Connection, prefixes: Iterable[str], since: float) -> dict[str, float]:
+    """The sums of the metrics with these prefixes, over the very period that `series` covers.
+
+    There may be hundreds of such metrics, so narrow buckets are read only up to a wider one's edge.
+    """
+    if since <= counts.counter(connection, "created_at"):
+        spans = [rollups.c.width == LIFETIME]
+    else:
+        finest = _finest_width(time.time() - since)
+        start, spans = int(since) - int(since) % finest, []
+        for width, wider in pairwise(width for width in KEPT_FOR if width >= finest):
+            edge = math.ceil(start / wider) * wider
+            spans.append(and_(rollups.c.width == width, rollups.c.start.between(start, edge - 1)))
+            start = edge
+        spans.append(and_(rollups.c.width == DAY, rollups.c.start >= start))
+    query = (
+        select(rollups.c.metric, func.sum(rollups.c.value).label("total"))
+        .where(or_(*spans), or_(*map(rollups.c.metric.startswith, prefixes)))
+        .group_by(rollups.c.metric)
+    )
+    return {row.metric: row.total for row in connection.execute(query)}
+
+
 def lifetime(connection: Connection) -> dict[str, float]:
     query = select(rollups.c.metric, rollups.c.value).filter_by(width=LIFETIME)
     return {row.metric: row.value for row in connection.execute(query)}
@@ -80,3 +104,7 @@ def expire(connection: Connection) -> None:
     for width, kept in KEPT_FOR.items():
         too_old = rollups.c.start < int(time.time()) - kept - width
         connection.execute(delete(rollups).where(rollups.c.width == width, too_old))
+
+
+def _finest_width(age: float) -> int:
+    return next((width for width, kept in KEPT_FOR.items() if age < kept), DAY)
