@@ -1,18 +1,15 @@
 // The regret chart: both models' estimates, the incidents, and in the demo the truth.
 
-import { chart, colour, legend, line, plain, TIME_AXIS } from "../charts.js";
+import { chart, legend, line, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
 import { amount, cumulative, date, decimal, sum } from "../format.js";
-import { badge, card, empty, shortened, stat } from "../parts.js";
-import { subjectOf, titleOf } from "./incidents.js";
+import { badge, card, empty, stat } from "../parts.js";
+import { incidentMarks } from "./marks.js";
 
 const MODELS = [
   ["TrueTaste", "regret", "defended"],
   ["Undefended", "undefended_regret", "undefended"],
 ];
-/** Incidents closer than about this share one mark, so that labels never overlap. */
-const MARK_SPACING_PX = 72;
-const NAMED_IN_A_MARK = 5;
 /** The axis reaches this share of the rating scale a list, so that noise looks like no climb. */
 const LEAST_HEIGHT = 0.01;
 
@@ -54,17 +51,12 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
   ];
   const highest = Math.max(...traces.flatMap((trace) => trace.y));
   const [first, last] = [series.times[0], series.times.at(-1) + series.width];
-  const spacing = (MARK_SPACING_PX / Math.min(innerWidth, 800)) * (last - first);
-  const marks = marksOf(incidents, first, last, spacing);
+  const marks = incidentMarks(incidents, first, last);
   const figure = {
-    traces: [...traces, markTrace(marks)],
+    traces: [...traces, marks.trace],
     x: { ...TIME_AXIS, range: [date(first), date(last)] },
     y: { range: [0, Math.max(1.08 * highest, LEAST_HEIGHT * (scale[1] - scale[0]) * judged)] },
-    layout: {
-      shapes: marks.map(markLine),
-      annotations: marks.map(markLabel),
-      margin: { t: 22, r: 24, b: 26, l: 4 },
-    },
+    layout: { ...marks.layout, margin: { t: 22, r: 24, b: 26, l: 4 } },
   };
   const totals = MODELS.map(([name, metric]) => `${name} ${amount(sum(series[metric]))}`);
   return card(
@@ -85,55 +77,7 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
     legend(
       ...MODELS.map(([name, , tone]) => [`${name}, estimated`, tone, "solid"]),
       demo && ["True regret, known only in the demo", "neutral", "dotted"],
-      marks.length > 0 && ["Incident found", "danger", "diamond"],
+      marks.key,
     ),
   );
-}
-
-function marksOf(incidents, first, last, spacing) {
-  const marks = [];
-  for (const incident of incidents.toSorted((one, other) => one.found_at - other.found_at)) {
-    if (incident.found_at < first || incident.verdict === "genuine") continue;
-    const time = Math.min(incident.found_at, last);
-    if (time - marks.at(-1)?.time < spacing) marks.at(-1).incidents.push(incident);
-    else marks.push({ time, incidents: [incident] });
-  }
-  return marks;
-}
-
-function markTrace(marks) {
-  const describe = (incident) =>
-    plain(`${titleOf(incident)}: ${shortened(subjectOf(incident), 50)}`);
-  return {
-    type: "scatter",
-    mode: "markers",
-    x: marks.map((mark) => date(mark.time)),
-    y: marks.map(() => 0),
-    text: marks.map((mark) => mark.incidents.slice(0, NAMED_IN_A_MARK).map(describe).join("<br>")),
-    hovertemplate: "%{text}<extra></extra>",
-    cliponaxis: false,
-    marker: {
-      symbol: "diamond",
-      size: 10,
-      color: colour("danger"),
-      line: { color: colour("surface"), width: 1.5 },
-    },
-  };
-}
-
-function markLine({ time }) {
-  const place = { x0: date(time), x1: date(time), yref: "paper", y0: 0, y1: 1 };
-  return {
-    type: "line",
-    layer: "below",
-    ...place,
-    line: { color: colour("danger", 0.3), width: 1 },
-  };
-}
-
-/** Above the plot, where no curve can cross it. */
-function markLabel({ time, incidents: [first, ...others] }) {
-  const text = others.length ? `${first.kind} +${others.length}` : first.kind;
-  const place = { x: date(time), y: 1, yref: "paper", yanchor: "bottom" };
-  return { text, ...place, showarrow: false, font: { color: colour("danger") } };
 }
