@@ -49,7 +49,8 @@ def test_a_campaign_moves_nothing_until_it_is_ruled_genuine(stores):
         assert user(api, GANG[0])["trust"] < 0.5 < user(api, "u0")["trust"]
 
         verdict = f"/v1/incidents/{incident['id']}/verdict"
-        assert ok(api.post(verdict, json={"verdict": "genuine"}))["verdict"] == "genuine"
+        ruled = ok(api.post(verdict, json={"verdict": "genuine"}))
+        assert (ruled["verdict"], ruled["in_effect"]) == ("genuine", True)
         assert pages(api, "ratings", user_id=GANG[0])[0]["trusted"]
         assert predicted(api, "dud") > before + 1
         refused(api.post(verdict, json={"verdict": "perhaps"}))

@@ -167,10 +167,14 @@ def delete_user(user_id: Id) -> Plan[bool]:
     return (yield Call("DELETE", path, waits=LEARNING_WAIT))["deleted"]
 
 
-def give_verdict(incident_id: int, verdict: Literal["fraud", "genuine"]) -> Plan[results.Incident]:
-    """Rule on an incident. Needs the admin key."""
+def give_verdict(
+    incident_id: int, verdict: Literal["fraud", "genuine"], *, wait: bool = True
+) -> Plan[results.Incident]:
+    """Rule on an incident; `wait` gives the refit time to apply it. Needs the admin key."""
     path = f"{path_to('incidents', incident_id, 'incident_id')}/verdict"
-    call = Call("POST", path, body=to_json({"verdict": verdict}), waits=LEARNING_WAIT)
+    call = Call(
+        "POST", path, {"wait": wait}, to_json({"verdict": verdict}), waits=LEARNING_WAIT * wait
+    )
     return results.Incident.model_validate((yield call))
 
 

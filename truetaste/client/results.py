@@ -98,6 +98,7 @@ class Incident(Result):
     id: int
     kind: str
     verdict: str | None
+    in_effect: bool
     item_ids: list[str]
     user_ids: list[str]
     accounts: int

@@ -20,6 +20,8 @@ class Filed(NamedTuple):
     id: int
     found_at: float
     incident: Incident
+    in_effect: bool
+    """Whether the last refit knew of its present verdict."""
 
 
 def known(connection: Connection) -> list[Incident]:
@@ -72,6 +74,7 @@ def _encode(incident: Incident) -> dict[str, Any]:
         for field in fields(incident)
         if field.name not in incidents.c
     }
+    finding["fitted_verdict"] = incident.verdict
     return {
         "finding": orjson.loads(orjson.dumps(finding, option=orjson.OPT_SERIALIZE_NUMPY)),
         "members": incident.members.astype("<i8").tobytes(),
@@ -80,5 +83,7 @@ def _encode(incident: Incident) -> dict[str, Any]:
 
 def _decode(row: Row[Any]) -> Filed:
     members = np.frombuffer(row.members, "<i8").reshape(-1, 2).copy()
-    incident = Incident(id=row.id, verdict=row.verdict, members=members, **row.finding)
-    return Filed(row.id, row.found_at, incident)
+    finding = dict(row.finding)
+    in_effect = finding.pop("fitted_verdict", None) == row.verdict
+    incident = Incident(id=row.id, verdict=row.verdict, members=members, **finding)
+    return Filed(row.id, row.found_at, incident, in_effect)

@@ -23,6 +23,7 @@ _INCIDENT = {
     "id": 1,
     "kind": "push",
     "verdict": None,
+    "in_effect": True,
     "item_ids": ["7"],
     "user_ids": ["901", "902", "903", "904", "905"],
     "accounts": 5,

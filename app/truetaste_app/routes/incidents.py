@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Path
+from fastapi import APIRouter, Body, Depends, Path, Query
 from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, TimedOut
@@ -28,6 +28,7 @@ class Incident(BaseModel):
     id: int
     kind: str = Field(description="push, bury or hijack.")
     verdict: Verdict | None = Field(description="Until there is one, it counts as fraud.")
+    in_effect: bool = Field(description="False while a new verdict waits for a refit.")
     item_ids: list[str] = Field(description="The items aimed at.")
     user_ids: list[str] = Field(description=f"The first {MAX_ACCOUNTS_SHOWN:,} accounts.")
     accounts: int
@@ -76,8 +77,9 @@ async def give_verdict(
     service: Running,
     incident_id: IncidentId,
     ruling: Annotated[Ruling, Body(examples=[{"verdict": "fraud"}])],
+    wait: Annotated[bool, Query(description="Wait up to 30 s for it to be in effect.")] = True,
 ) -> Incident:
-    """Store a verdict, and refit so that it is in effect on return. Needs the admin key."""
+    """Store a verdict, and ask for the refit that puts it into effect. Needs the admin key."""
 
     def store() -> int:
         with service.database.write() as connection:
@@ -88,8 +90,9 @@ async def give_verdict(
         return request
 
     request = await asyncio.to_thread(store)
-    with suppress(TimedOut):
-        await service.progress.until_model(lambda new: new.refits >= request, LEARNING_SECONDS)
+    if wait:
+        with suppress(TimedOut):
+            await service.progress.until_model(lambda new: new.refits >= request, LEARNING_SECONDS)
     return await asyncio.to_thread(get_incident, service, incident_id)
 
 
@@ -102,6 +105,7 @@ def _describe(service: Service, found: list[Filed]) -> list[Incident]:
             id=incident_id,
             kind=incident.kind,
             verdict=incident.verdict,
+            in_effect=in_effect,
             item_ids=[service.model_cache.catalogue.ids[key] for key in incident.items],
             user_ids=user_ids,
             accounts=len(incident.users),
@@ -112,7 +116,9 @@ def _describe(service: Service, found: list[Filed]) -> list[Incident]:
             evidence=incident.evidence,
             chart=incident.chart,
         )
-        for (incident_id, found_at, incident), user_ids in zip(found, accounts, strict=True)
+        for (incident_id, found_at, incident, in_effect), user_ids in zip(
+            found, accounts, strict=True
+        )
     ]
 
 
