@@ -73,7 +73,7 @@ def running_worker(settings):
 
 
 @contextmanager
-def running_api(workers=2, **options):
+def running_api(workers=2, application=create_app, **options):
     """An HTTP client of a real server in this process; `client.service` is the service behind it.
 
     Automatic refits are off unless asked for, so that a test decides when the model changes.
@@ -84,7 +84,7 @@ def running_api(workers=2, **options):
         service = stack.enter_context(open_service(settings))
         for _ in range(workers if settings.redis_url else 0):
             stack.enter_context(running_worker(settings))
-        uvicorn = server.create_server(create_app(service))
+        uvicorn = server.create_server(application(service))
         listener.listen()
         thread = threading.Thread(target=uvicorn.run, args=([listener],))
         thread.start()

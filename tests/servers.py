@@ -13,6 +13,8 @@ from pathlib import Path
 import psycopg
 import redis
 
+SBIN = "/usr/sbin"
+
 
 class MissingProgram(Exception):
     pass
@@ -39,7 +41,7 @@ def eventually(check, seconds=60, errors=(AssertionError,)):
 def program(name):
     # Debian keeps PostgreSQL's programs off the PATH.
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := (debian[-1] if debian else shutil.which(name)):
+    if found := (debian[-1] if debian else shutil.which(name) or shutil.which(name, path=SBIN)):
         return str(found)
     raise MissingProgram(f"{name} is not installed")
 

@@ -14,6 +14,7 @@ from truetaste_app.http import sign_in
 from truetaste_app.http.access import Access
 from truetaste_app.http.errors import documented, handle_errors
 from truetaste_app.http.gate import Gate
+from truetaste_app.http.query import ExactQueries
 from truetaste_app.routes import (
     feedback,
     incidents,
@@ -39,8 +40,8 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        # Only documents the key: the gate has checked it by the time a request gets here.
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        # The first only documents the key, which the gate has checked by then.
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(ExactQueries())],
         responses=documented(Unauthorized, Forbidden, InvalidInput, Unavailable),
     )
     api.state.service, api.state.access = service, Access(service.settings)
@@ -51,4 +52,4 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
     api.add_route("/", lambda _: RedirectResponse("/dashboard"), include_in_schema=False)
     describe = api.openapi
     api.openapi = lambda: add_examples(describe())  # type: ignore[method-assign]
-    return Gate(api, service, api.state.access, feedback.EXPRESS | items.EXPRESS | lists.EXPRESS)
+    return Gate(api, service, api.state.access, feedback.EXPRESS | lists.EXPRESS)

@@ -99,6 +99,9 @@ class Rows:
         except ValidationError as error:
             raise invalid(error) from None
 
+    def json_schema(self) -> dict[str, Any]:
+        return self._one.json_schema()
+
     def from_python(self, rows: Sequence[Mapping[str, Any]]) -> list[Any]:
         try:
             return self._many.validate_python(rows)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 from starlette.requests import cookie_parser
+from starlette.types import Scope
 
 from truetaste.errors import Forbidden, Unauthorized
 from truetaste.settings import Settings
@@ -18,6 +19,10 @@ SIGN_IN = "/sign-in"
 HEALTH_CHECKS = ("/healthz", "/readyz")
 COOKIE = "truetaste_admin"
 COOKIE_SECONDS = 30 * 86_400
+PROXY_HEADERS = frozenset(
+    b"""forwarded via x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto
+    x-forwarded-server x-real-ip x-client-ip true-client-ip cf-connecting-ip""".split()
+)
 
 Headers = Mapping[bytes, bytes]
 
@@ -33,13 +38,19 @@ class Access:
         keys = {Role.API: settings.api_key, Role.ADMIN: settings.admin_key}
         self._keys = {role: key.get_secret_value().encode() for role, key in keys.items() if key}
 
-    def role(self, path: str, headers: Headers) -> Role:
+    def role(self, scope: Scope, headers: Headers) -> Role:
+        path = scope["path"]
         if path in HEALTH_CHECKS:
             return Role.STRANGER
         if not self._keys:
             # A hostile page can point its own name at 127.0.0.1, but its name stays in Host.
             if not _names_loopback(headers.get(b"host", b"localhost")):
                 raise Forbidden("with no keys set, the service answers only to a loopback address")
+            if scope["http_version"] == "1.0" or not PROXY_HEADERS.isdisjoint(headers):
+                raise Forbidden(
+                    "with no keys set, a request through a proxy (or in HTTP/1.0, which proxies "
+                    "speak) is refused; set TRUETASTE_API_KEY and TRUETASTE_ADMIN_KEY"
+                )
             _refuse_other_sites(headers)
             return Role.ADMIN
         if path == SIGN_IN:

@@ -25,8 +25,8 @@ MAX_BODY_VALUES = 2_000_000
 Express = Callable[[Service, bytes, bytes], Awaitable[Any]]
 """Takes a query string and a body, and gives what to answer as JSON.
 
-FastAPI's routing and dependency solving cost more than making a list does, so the busiest routes
-are also called from here. It is the same function, with its input checked by the same models.
+FastAPI's routing and dependency solving cost more than making a list does, so the two busiest
+routes are called from here. It is the same function, with its input checked by the same models.
 """
 
 
@@ -43,7 +43,7 @@ class Gate:
         route = f"{scope['method']} {scope['path']}"
         handler, status = self._express.get(route), 200
         try:
-            scope["role"] = self._access.role(scope["path"], headers)
+            scope["role"] = self._access.role(scope, headers)
             body = b"" if scope["method"] == "GET" else await _read_body(headers, receive)
             if handler:
                 answer = orjson.dumps(await handler(self._service, scope["query_string"], body))
@@ -69,6 +69,9 @@ class Gate:
     async def _delegate(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> int:
         unread: list[Message] = [{"type": "http.request", "body": body}]
         status = 0
+        # A body is JSON whatever it is called: `curl -d` calls it a form.
+        others = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope["headers"] = [*others, (b"content-type", b"application/json")]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

@@ -1,20 +1,16 @@
 """Reading the parts of a request."""
 
-from typing import Annotated, Any, TypeVar
-from urllib.parse import parse_qsl
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, model_validator
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from truetaste.errors import InvalidInput, Problem
-from truetaste_app.fields import MAX_PAGE, Id
-from truetaste_app.inputs import JSON_START, invalid
+from truetaste_app.fields import MAX_BATCH, MAX_PAGE, Id
+from truetaste_app.inputs import Rows
 from truetaste_app.service.service import Service
 
-MAX_QUERY_FIELDS = 5_000
-
-Shape = TypeVar("Shape", bound=BaseModel)
+MAX_BODY_FIELDS = 100
 
 
 class AnyText(PathConvertor):
@@ -38,26 +34,35 @@ KeyCursor = Annotated[
 ]
 
 
-def from_query(shape: type[Shape], query: bytes, repeated: tuple[str, ...] = ()) -> Shape:
-    fields: dict[str, Any] = {}
-    try:
-        for name, value in parse_qsl(
-            query.decode(), True, errors="strict", max_num_fields=MAX_QUERY_FIELDS
-        ):
-            if name in repeated:
-                fields.setdefault(name, []).append(value)
-            else:
-                fields[name] = value
-        return shape.model_validate(fields)
-    except ValidationError as error:
-        raise invalid(error) from None
-    except ValueError:
-        cause = f"the query must be UTF-8, with at most {MAX_QUERY_FIELDS:,} parameters"
-        raise InvalidInput([Problem(cause)]) from None
+def rows_in_body(rows: Rows) -> Any:
+    """A dependency that gives the body's one row or array as a list; see `rows_documented`.
+
+    FastAPI would parse a batch twice, and report each problem once for each of the two shapes.
+    """
+
+    async def read(request: Request) -> list[Any]:
+        return rows.from_json(await request.body())
+
+    return Depends(read)
 
 
-def from_body(shape: type[Shape], body: bytes) -> Shape:
-    try:
-        return shape.model_validate_json(body.lstrip(JSON_START))
-    except ValidationError as error:
-        raise invalid(error) from None
+def rows_documented(rows: Rows, example: dict[str, Any]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that takes `rows_in_body`."""
+    one = rows.json_schema()
+    many = {"type": "array", "items": one, "maxItems": MAX_BATCH}
+    schema = {"anyOf": [many, one], "examples": [[example]]}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+class ExactBody(BaseModel):
+    """A body in which an unknown field is an error."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: Any) -> Any:
+        # FastAPI would hold a report on each, a hundred times the size of the field.
+        if isinstance(given, dict) and len(given) > MAX_BODY_FIELDS:
+            raise ValueError(f"{len(given):,} fields are wrong or unknown")
+        return given

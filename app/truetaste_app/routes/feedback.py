@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from truetaste.errors import Overloaded, TimedOut, TooLarge
@@ -14,7 +14,8 @@ from truetaste.store.feedback import listing
 from truetaste_app.fields import MAX_PAGE, Id
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express
-from truetaste_app.http.parsing import Running, from_query
+from truetaste_app.http.parsing import Running, rows_documented, rows_in_body
+from truetaste_app.http.query import from_query
 from truetaste_app.inputs import EVENTS, RATINGS, Event, Rating, check_against_settings
 from truetaste_app.service.service import BRIEF_WAIT, Service
 
@@ -90,20 +91,20 @@ RATING_EXAMPLE = {"user_id": "42", "item_id": "7", "rating": 4.5, "event_id": "r
 EVENT_EXAMPLE = {"user_id": "42", "item_id": "7", "type": "click", "event_id": "click-1001"}
 
 
-@router.post("/ratings", **WRITE)
+@router.post("/ratings", openapi_extra=rows_documented(RATINGS, RATING_EXAMPLE), **WRITE)
 async def add_ratings(
     service: Running,
-    rows: Annotated[list[Rating] | Rating, Body(examples=[[RATING_EXAMPLE]])],
+    rows: Annotated[list[Rating], rows_in_body(RATINGS)],
     options: Annotated[WriteOptions, Query()],
 ) -> dict[str, int]:
     """Store one rating or up to 10,000, all or none. The answer means they are on disk."""
     return await _write(service, rows, options)
 
 
-@router.post("/events", **WRITE)
+@router.post("/events", openapi_extra=rows_documented(EVENTS, EVENT_EXAMPLE), **WRITE)
 async def add_events(
     service: Running,
-    rows: Annotated[list[Event] | Event, Body(examples=[[EVENT_EXAMPLE]])],
+    rows: Annotated[list[Event], rows_in_body(EVENTS)],
     options: Annotated[WriteOptions, Query()],
 ) -> dict[str, int]:
     """Store views, clicks, purchases and dislikes, in the same way as ratings."""
@@ -141,10 +142,7 @@ def _options(query: bytes) -> WriteOptions:
 _NO_WAIT = WriteOptions()
 EXPRESS: dict[str, Express] = {
     "POST /v1/ratings": lambda service, query, body: add_ratings(
-        service, RATINGS.from_json(body), _options(query)
-    ),
-    "POST /v1/events": lambda service, query, body: add_events(
-        service, EVENTS.from_json(body), _options(query)
+        service, options=_options(query), rows=RATINGS.from_json(body)
     ),
 }
 

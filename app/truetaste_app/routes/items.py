@@ -4,15 +4,21 @@ import asyncio
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 from pydantic import BaseModel
 
 from truetaste.errors import NotFound, TimedOut, TooLarge
 from truetaste.store import items
 from truetaste.store.sql import counts
 from truetaste_app.http.errors import documented
-from truetaste_app.http.gate import Express
-from truetaste_app.http.parsing import KeyCursor, Limit, PathId, Running
+from truetaste_app.http.parsing import (
+    KeyCursor,
+    Limit,
+    PathId,
+    Running,
+    rows_documented,
+    rows_in_body,
+)
 from truetaste_app.inputs import ITEMS, ItemUpdate
 from truetaste_app.routes.feedback import Deleted
 from truetaste_app.service.service import BRIEF_WAIT, Service
@@ -48,10 +54,15 @@ class ItemPage(BaseModel):
     next_cursor: str | None
 
 
-@router.post("", response_model=Accepted, responses=documented(TooLarge))
+@router.post(
+    "",
+    response_model=Accepted,
+    responses=documented(TooLarge),
+    openapi_extra=rows_documented(ITEMS, ITEM_EXAMPLE),
+)
 async def add_items(
     service: Running,
-    rows: Annotated[list[ItemUpdate] | ItemUpdate, Body(examples=[[ITEM_EXAMPLE]])],
+    rows: Annotated[list[ItemUpdate], rows_in_body(ITEMS)],
 ) -> dict[str, int]:
     """Create one item or up to 10,000, or change the fields given. They can be served at once."""
     if rows:
@@ -92,11 +103,6 @@ def delete_item(service: Running, item_id: PathId) -> Deleted:
         deleted = items.delete(connection, item_id)
     service.catalogue_changed()
     return Deleted(deleted=deleted)
-
-
-EXPRESS: dict[str, Express] = {
-    "POST /v1/items": lambda service, _, body: add_items(service, ITEMS.from_json(body))
-}
 
 
 def _save(service: Service, rows: Any) -> int:

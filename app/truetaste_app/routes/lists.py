@@ -3,13 +3,14 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, Overloaded, TooLarge
 from truetaste_app.fields import MAX_BATCH, MAX_PAGE, Id, Tag
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express
-from truetaste_app.http.parsing import Running, from_body, from_query
+from truetaste_app.http.parsing import ExactBody, Running
+from truetaste_app.http.query import from_query
 from truetaste_app.service.recommender import Ask, read_cursor
 
 router = APIRouter(prefix="/v1", tags=["lists"])
@@ -33,9 +34,7 @@ class RecommendationRequest(ListRequest):
     cursor: str | None = Field(None, description="The last page's next_cursor.")
 
 
-class RankingRequest(ListRequest):
-    model_config = ConfigDict(extra="forbid")
-
+class RankingRequest(ListRequest, ExactBody):
     item_ids: list[Id] = Field(max_length=MAX_BATCH, fail_fast=True, description="The candidates.")
     n: int | None = Field(None, ge=1, le=MAX_BATCH, description="How many; all if left out.")
 
@@ -70,7 +69,10 @@ class SimilarItems(BaseModel):
     items: list[ListedItem]
 
 
-@router.get("/recommendations", response_model=ServedList, responses=documented(Overloaded))
+SERVED: dict[str, Any] = {"response_model": ServedList, "response_model_exclude_unset": True}
+
+
+@router.get("/recommendations", responses=documented(Overloaded), **SERVED)
 async def recommend(service: Running, asked: Annotated[RecommendationRequest, Query()]) -> Any:
     """The best items that the user has not yet rated, clicked or bought."""
     shown = read_cursor(asked.cursor) if asked.cursor else ()
@@ -79,7 +81,7 @@ async def recommend(service: Running, asked: Annotated[RecommendationRequest, Qu
     return await service.recommender.submit(ask)
 
 
-@router.post("/rankings", response_model=ServedList, responses=documented(TooLarge, Overloaded))
+@router.post("/rankings", responses=documented(TooLarge, Overloaded), **SERVED)
 async def rank_candidates(
     service: Running,
     asked: Annotated[RankingRequest, Body(examples=[{"user_id": "42", "item_ids": ["7", "8"]}])],
@@ -105,9 +107,6 @@ def similar_items(
 
 EXPRESS: dict[str, Express] = {
     "GET /v1/recommendations": lambda service, query, _: recommend(
-        service, from_query(RecommendationRequest, query, repeated=("tag", "exclude"))
-    ),
-    "POST /v1/rankings": lambda service, _, body: rank_candidates(
-        service, from_body(RankingRequest, body)
+        service, from_query(RecommendationRequest, query)
     ),
 }

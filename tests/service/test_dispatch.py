@@ -1,0 +1,107 @@
+"""What holds for every route, and that the two which bypass FastAPI answer as it would."""
+
+import json
+import re
+
+import pytest
+
+from tests.conftest import running_api
+from tests.service.calls import NOON, ok, open_shop, rating, refused, stored
+from truetaste_app.api import create_app
+from truetaste_app.http.gate import Gate
+
+THROUGH_FASTAPI = {"X-Through-FastAPI": "yes"}
+
+
+def both_ways(service):
+    gate = create_app(service)
+    plain = Gate(gate.api, service, gate.api.state.access, {})
+
+    async def application(scope, receive, send):
+        is_plain = b"x-through-fastapi" in dict(scope["headers"])
+        await (plain if is_plain else gate)(scope, receive, send)
+
+    return application
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    with running_api(application=both_ways, data_dir=tmp_path_factory.mktemp("data")) as api:
+        open_shop(api)
+        yield api
+
+
+def outcome(response):
+    return response.status_code, response.json() | {"recommendation_id": None}
+
+
+@pytest.mark.parametrize(
+    ("query", "status"),
+    [
+        ("user_id=u1", 200),
+        ("user_id=u1&n=3&tag=tea&exclude=tea-1&exclude=tea-2&explain=true", 200),
+        ("user_id=%E8%8C%B6+1&objective=rating", 200),
+        ("n=3", 422),
+        ("user_id=", 422),
+        ("user_id=u1&n=0&objective=best", 422),
+        ("user_id=u1&tags=tea", 422),
+        ("user_id=u1&user_id=u2", 422),
+        ("user_id=u1&cursor=x", 422),
+        ("user_id=%ff", 422),
+    ],
+)
+def test_a_recommendation_is_the_same_both_ways(shop, query, status):
+    url = f"/v1/recommendations?explore=false&{query}"
+    express, plain = (outcome(shop.get(url, headers=way)) for way in ({}, THROUGH_FASTAPI))
+    assert express == plain and plain[0] == status
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "status"),
+    [
+        ("", json.dumps(rating("WHO", "a", 4)), 200),
+        ("wait=true", "\ufeff " + json.dumps([rating("WHO", 7, 4, timestamp=NOON)] * 2), 200),
+        ("", "[]", 200),
+        ("", json.dumps(rating("WHO", "b", "NaN")), 422),
+        ("", json.dumps([rating("WHO", "b", 4), rating("WHO", "", 4, stars=1)]), 422),
+        ("", '{"user_id": ', 422),
+        ("", "", 422),
+        ("wait=perhaps", "[]", 422),
+        ("wiat=true", "[]", 422),
+    ],
+)
+def test_a_write_of_ratings_is_the_same_both_ways(shop, query, body, status):
+    express, plain = (
+        outcome(shop.post(f"/v1/ratings?{query}", content=body.replace("WHO", who), headers=way))
+        for who, way in (("express", {}), ("fastapi", THROUGH_FASTAPI))
+    )
+    assert express == plain and plain[0] == status
+    assert [*stored(shop, user_id="express").values()] == [
+        *stored(shop, user_id="fastapi").values()
+    ]
+
+
+def test_a_body_is_json_whatever_its_content_type(shop):
+    as_curl_sends = {"Content-Type": "application/x-www-form-urlencoded"}
+    for route, body in {
+        "events": {"user_id": "u1", "item_id": "tea-1", "type": "view"},
+        "items": {"item_id": "tea-1", "hidden": False},
+        "rankings": {"user_id": "u1", "item_ids": ["tea-1"]},
+    }.items():
+        ok(shop.post(f"/v1/{route}", content=json.dumps(body), headers=as_curl_sends))
+
+
+def test_every_route_refuses_an_unknown_or_repeated_parameter_by_name(shop):
+    repeated = set()
+    for template, methods in ok(shop.get("/openapi.json"))["paths"].items():
+        path = re.sub("{.*?}", "1", template)
+        for method, operation in methods.items():
+            assert refused(shop.request(method, f"{path}?ofset=10")).startswith("ofset: ")
+            for each in operation.get("parameters", []):
+                if each["in"] == "query" and '"array"' not in json.dumps(each["schema"]):
+                    name = each["name"]
+                    answer = shop.request(method, f"{path}?{name}=1&{name}=2")
+                    assert refused(answer) == f"{name}: may be given only once"
+                    repeated.add(name)
+    assert {"item_id", "wait", "limit"} <= repeated
+    assert "did you mean tag?" in refused(shop.get("/v1/recommendations?user_id=u&tags=tea"))
