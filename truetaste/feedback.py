@@ -54,6 +54,7 @@ class ItemFacts(NamedTuple):
     title: str | None = None
     tags: tuple[str, ...] = ()
     vector: NDArray[np.float32] | None = None
+    description: str | None = None
 
 
 def make_feedback(

@@ -7,11 +7,15 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
 from pydantic_core import core_schema
 
+from truetaste.filters.index import TAGS
+from truetaste.store.items import MAX_ATTRIBUTES
+
 MAX_ID_LENGTH = 256
 MAX_BATCH = 10_000
 MAX_PAGE = 1_000
 MAX_TAGS = 1_000
 MAX_TITLE_LENGTH = 4_096
+MAX_DESCRIPTION_LENGTH = 65_536
 MAX_VECTOR_LENGTH = 1_024
 MAX_MAGNITUDE = 1e12
 MAX_CLOCK_SKEW = 15 * 60
@@ -20,6 +24,8 @@ EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _EARLIEST_SECONDS = EARLIEST.timestamp()
+_FIRST_YEAR_SECONDS = datetime(1000, 1, 1, tzinfo=UTC).timestamp()
+_LAST_YEAR_SECONDS = datetime(2201, 1, 1, tzinfo=UTC).timestamp()
 _SMALLEST_MILLISECONDS = 1e11
 _NO_NUL = r"^[^\x00]*$"
 _ID_PATTERN = r"^(?:[^.\x00]|\.[^.\x00]|\.\.[^\x00])[^\x00]*$"
@@ -39,6 +45,23 @@ _ID_SCHEMA = core_schema.union_schema(
     custom_error_message=(
         f"must be an integer, or text of 1 to {MAX_ID_LENGTH} characters "
         "that is not '.' or '..' and holds no NUL or lone surrogate"
+    ),
+)
+
+_ATTRIBUTE_TEXT = core_schema.str_schema(max_length=MAX_TITLE_LENGTH, pattern=_NO_NUL, strict=True)
+_ATTRIBUTE_SCHEMA = core_schema.union_schema(
+    [
+        core_schema.bool_schema(strict=True),
+        core_schema.int_schema(strict=True, gt=-(2**53), lt=2**53),
+        core_schema.float_schema(strict=True, allow_inf_nan=False, gt=-(2**53), lt=2**53),
+        _ATTRIBUTE_TEXT,
+        core_schema.list_schema(_ATTRIBUTE_TEXT, max_length=MAX_TAGS, fail_fast=True),
+    ],
+    mode="left_to_right",
+    custom_error_type="attribute",
+    custom_error_message=(
+        f"must be a number within ±2^53, a boolean, text of up to {MAX_TITLE_LENGTH:,} characters, "
+        f"a list of up to {MAX_TAGS:,} such texts, or null"
     ),
 )
 
@@ -70,11 +93,28 @@ def to_microseconds(value: Any) -> int:
     return round(seconds * 1e6)
 
 
+def _to_publication_time(value: Any) -> int:
+    """Unlike feedback, an item may be older than 1980, or still to come."""
+    seconds = to_seconds(value)
+    is_number = isinstance(value, int | float) or str(value).replace(".", "", 1).isdecimal()
+    if is_number and seconds < _EARLIEST_SECONDS:
+        raise ValueError(f"as a number, reads as before {EARLIEST.year}; write it as 1975-03-01")
+    if not _FIRST_YEAR_SECONDS <= seconds <= _LAST_YEAR_SECONDS:
+        raise ValueError("must be in the years 1000 to 2200")
+    return round(seconds * 1e6)
+
+
 def _from_iso(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text.strip().upper())
     except ValueError:
         raise ValueError("is not an ISO 8601 time, such as 2026-03-01T12:00:00Z") from None
+
+
+def _not_reserved(attributes: dict[str, Any]) -> dict[str, Any]:
+    if TAGS in attributes:
+        raise ValueError(f"{TAGS!r} is a field of the item, so no attribute may have that name")
+    return attributes
 
 
 def _some_direction(vector: list[float]) -> list[float]:
@@ -113,4 +153,16 @@ Vector = Annotated[
     list[Number],
     Field(min_length=1, max_length=MAX_VECTOR_LENGTH, fail_fast=True),
     AfterValidator(_some_direction),
+]
+Description = Annotated[str, Field(max_length=MAX_DESCRIPTION_LENGTH, pattern=_NO_NUL)]
+PublishedAt = Annotated[
+    int, PlainValidator(_to_publication_time), WithJsonSchema({"type": ["string", "number"]})
+]
+Attribute = Annotated[
+    Any,
+    GetPydanticSchema(lambda *_: _ATTRIBUTE_SCHEMA),
+    WithJsonSchema({"type": ["number", "boolean", "string", "array"], "items": {"type": "string"}}),
+]
+Attributes = Annotated[
+    dict[Tag, Attribute | None], Field(max_length=2 * MAX_ATTRIBUTES), AfterValidator(_not_reserved)
 ]

@@ -8,7 +8,18 @@ from typing_extensions import TypedDict
 
 from truetaste.errors import InvalidInput, Problem
 from truetaste.settings import Settings
-from truetaste_app.fields import MAX_BATCH, Id, Number, Tags, Timestamp, Title, Vector
+from truetaste_app.fields import (
+    MAX_BATCH,
+    Attributes,
+    Description,
+    Id,
+    Number,
+    PublishedAt,
+    Tags,
+    Timestamp,
+    Title,
+    Vector,
+)
 
 MAX_PROBLEMS = 10 * MAX_BATCH
 JSON_START = b"\xef\xbb\xbf \t\r\n"
@@ -75,6 +86,24 @@ class ItemUpdate(TypedDict):
         Annotated[
             Annotated[bool, Field(strict=True)],
             Field(description="A hidden item is never listed, but its ratings still teach."),
+        ]
+    ]
+    description: NotRequired[
+        Annotated[
+            Description | None,
+            Field(description="Text or HTML, in any script. Its opening words place a new item."),
+        ]
+    ]
+    published_at: NotRequired[
+        Annotated[
+            PublishedAt | None,
+            Field(description="Orders /v1/latest. When the item is first seen, if left out."),
+        ]
+    ]
+    attributes: NotRequired[
+        Annotated[
+            Attributes | None,
+            Field(description="For filters and boosts. Only those given change; null removes one."),
         ]
     ]
 

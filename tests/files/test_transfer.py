@@ -39,7 +39,7 @@ def contents(database):
             for page in (listing.page(connection, events=e, limit=10**6) for e in (False, True))
         ]
         catalogue = {
-            item.id: (*item.facts[:2], repr(item.facts.vector), item.hidden)
+            item.id: (*item.facts[:2], repr(item.facts.vector), item.facts[3], *item[3:])
             for item in items.page(connection, -1, 10**6)
         }
     return *feedback, catalogue
@@ -48,6 +48,8 @@ def contents(database):
 def fill(database, names):
     facts = [
         {"item_id": name, "title": name, "tags": [name, "x|y, z"], "vector": [0.1, -n / 3]}
+        | {"description": name, "published_at": (n - 9) * 10**14 + 1}
+        | {"attributes": {name: name, "price": n / 3, "stock": n, "new": True, "in": [name]}}
         for n, name in enumerate(names)
     ]
     facts += [{"item_id": "empty", "title": ""}, {"item_id": "untitled", "hidden": True}]

@@ -196,4 +196,5 @@ def test_an_item_keeps_the_fields_that_a_change_leaves_out(api):
         )
     )
     kept = {"item_id": "i", "title": "<script>", "tags": [], "vector": None, "hidden": True}
-    assert pages(api, "items") == [kept]
+    (item,) = pages(api, "items")
+    assert kept.items() <= item.items()

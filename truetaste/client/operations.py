@@ -69,7 +69,8 @@ def add_events(rows: Rows, *, wait: bool = False) -> Plan[results.Written]:
 
 def add_items(rows: Rows) -> Plan[results.Written]:
     """Create or change any number: mappings, a data frame, or (item_id, title, tags)."""
-    return write("/v1/items", records(rows, ("item_id", "title", "tags", "vector", "hidden")))
+    order = ("item_id", "title", "tags", "vector", "hidden")
+    return write("/v1/items", records(rows, (*order, "description", "published_at", "attributes")))
 
 
 def ratings(

@@ -40,6 +40,9 @@ class Item(Result):
     tags: list[str]
     vector: list[float] | None
     hidden: bool
+    description: str | None
+    published_at: datetime
+    attributes: dict[str, Any]
 
 
 class Cause(Result):

@@ -1,7 +1,5 @@
-"""Item vectors from what the caller says: tags and title, and a vector of the caller's own."""
+"""Item vectors from what the caller says: tags and text, and a vector of the caller's own."""
 
-import re
-import zlib
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -13,23 +11,18 @@ from scipy import sparse
 from truetaste.feedback import ItemFacts
 from truetaste.fraud.features.keys import find
 from truetaste.model.spectral import Matrix, leading_directions, unit_rows
+from truetaste.model.terms import terms_of
 
 TOPICS = 32
 LONGEST_VECTOR = 64
 """A longer caller's vector is cut to its leading principal directions."""
-
-TITLE_WEIGHT = 0.5
-"""What a word of the title counts for, against a tag."""
-
-WORD = re.compile(r"\w+")
-DECADE = re.compile(r"\b(?:19|20)\d(?=\d\b)")
 
 
 class Description(NamedTuple):
     """Items as vectors, a row each; zeros where the caller gave nothing."""
 
     topics: Matrix
-    """From tags and title; of length 1, the most telling coordinates first."""
+    """From tags and text; of length 1, the most telling coordinates first."""
     vectors: Matrix
     """The caller's own; no columns if the catalogue had none."""
 
@@ -87,21 +80,12 @@ def fit_content(items: Sequence[ItemFacts]) -> tuple[Content, Description]:
 
 def _count_terms(items: Sequence[ItemFacts]) -> tuple[sparse.csr_array, NDArray[np.int64]]:
     """An items by terms matrix, and the sorted hashes that name its columns."""
-    per_item = [_terms(item) for item in items]
+    per_item = [terms_of(item) for item in items]
     hashes = np.fromiter(chain.from_iterable(per_item), np.int64)
     terms, columns = np.unique(hashes, return_inverse=True)
-    weights = np.where(hashes < 0, np.float32(TITLE_WEIGHT), np.float32(1))
+    weights = np.fromiter(chain.from_iterable(map(dict.values, per_item)), np.float32)
     starts = np.cumsum([0, *map(len, per_item)])
     return sparse.csr_array((weights, columns, starts), (len(items), len(terms))), terms
-
-
-def _terms(item: ItemFacts) -> list[int]:
-    """Tags hash to positive numbers and words of the title to negative ones."""
-    terms = {zlib.crc32(tag.casefold().encode()) for tag in item.tags}
-    if item.title:
-        words = WORD.findall(item.title.casefold()) + DECADE.findall(item.title)
-        terms.update(~zlib.crc32(word.encode()) for word in words)
-    return sorted(terms)
 
 
 def _random_topics(terms: NDArray[np.int64]) -> Matrix:

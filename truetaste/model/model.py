@@ -19,7 +19,7 @@ from truetaste.model.scale import Scale
 from truetaste.model.serialization import flatten, restore
 from truetaste.model.spectral import Matrix
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
 
 

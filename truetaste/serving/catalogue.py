@@ -1,15 +1,16 @@
 """A process's copy of the catalogue."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from truetaste.feedback import ItemFacts
-from truetaste.store.items import Item
+from truetaste.filters.columns import Mask
+from truetaste.filters.index import AttributeIndex, Entry
+from truetaste.store.item_rows import Row
+from truetaste.store.items import facts_of
 
-MAX_TAG_MASKS = 256
+NO_FACTS = ItemFacts()
 
 
 class Catalogue:
@@ -19,44 +20,56 @@ class Catalogue:
         self.ids: list[str] = []
         self.facts: list[ItemFacts] = []
         self.revisions: list[int] = []
+        """At which each item's facts last changed."""
         self.keys: dict[str, int] = {}
         self.available = np.zeros(0, bool)
+        self.published_at = np.zeros(0)
+        """Epoch seconds."""
+        self.attributes = AttributeIndex()
         self.deleted: set[int] = set()
         self.revision = 0
-        self._tagged: dict[str, set[int]] = defaultdict(set)
-        self._masks: dict[tuple[str, int], NDArray[np.bool_]] = {}
 
-    def update(self, changed: Sequence[Item]) -> None:
-        growth = max(0, max(item.key for item in changed) + 1 - len(self.ids))
-        self.ids += [""] * growth
-        self.facts += [ItemFacts()] * growth
-        self.revisions += [0] * growth
-        available = np.pad(self.available, (0, growth))
-        for key, item_id, facts, hidden, deleted, revision in changed:
-            for tag in self.facts[key].tags:
-                self._tagged[tag].discard(key)
-            for tag in facts.tags:
-                self._tagged[tag].add(key)
-            self.ids[key], self.facts[key], self.revisions[key] = item_id, facts, revision
-            self.keys[item_id] = key
-            available[key] = not (hidden or deleted)
-            (self.deleted.add if deleted else self.deleted.discard)(key)
-        self.available, self._masks = available, {}
-        self.revision = max(item.revision for item in changed)
+    def update(self, pages: Iterable[Sequence[Row]]) -> list[int] | None:
+        """Take in the changes since `revision`. Returns the items with new facts; None if nothing
+        at all has changed."""
+        described: dict[int, None] = {}
+        revision = self.revision
+        for rows in pages:
+            described |= dict.fromkeys(self._take_in(rows))
+            revision = rows[-1].revision
+        # Only now: after a read that failed half way, the next one must start where this one did.
+        is_new, self.revision = revision != self.revision, revision
+        return list(described) if is_new else None
 
-    def with_tags(self, tags: Sequence[str], n_items: int) -> NDArray[np.bool_] | None:
+    def facts_for(self, described: Iterable[int], n_items: int) -> dict[int, ItemFacts]:
+        """What a model of `n_items` must take in. A deleted item is unlisted, so can wait."""
+        wanted = (key for key in described if key >= n_items or key not in self.deleted)
+        return {key: self.facts[key] for key in wanted}
+
+    def with_tags(self, tags: Sequence[str], n_items: int) -> Mask | None:
         """Which of the first `n_items` items have all these tags; None if no tag is given."""
-        if not tags:
-            return None
-        return np.logical_and.reduce([self._mask(tag, n_items) for tag in tags])
+        return self.attributes.tagged(tags)[:n_items] if tags else None
 
-    def _mask(self, tag: str, n_items: int) -> NDArray[np.bool_]:
-        masks = self._masks
-        if (mask := masks.get((tag, n_items))) is None:
-            if len(masks) >= MAX_TAG_MASKS:
-                masks.clear()
-            keys = np.array(list(self._tagged.get(tag, ())), np.intp)
-            mask = np.zeros(n_items, bool)
-            mask[keys[keys < n_items]] = True
-            masks[tag, n_items] = mask
-        return mask
+    def _take_in(self, rows: Sequence[Row]) -> list[int]:
+        keys = [row.key for row in rows]
+        growth = max(0, max(keys) + 1 - len(self.ids))
+        self.ids += [""] * growth
+        self.facts += [NO_FACTS] * growth
+        self.revisions += [0] * growth
+        described = [row for row in rows if row.described > self.revision]
+        for row in described:
+            self.ids[row.key], self.revisions[row.key] = row.id, row.described
+            self.facts[row.key] = NO_FACTS if row.deleted else facts_of(row)
+            self.keys[row.id] = row.key
+        self.deleted.difference_update(row.key for row in rows if not row.deleted)
+        self.deleted.update(row.key for row in rows if row.deleted)
+        self.attributes.update(
+            {row.key: Entry(row.attributes, self.facts[row.key].tags) for row in rows}
+        )
+        if growth:
+            self.published_at = np.pad(self.published_at, (0, growth))
+        self.published_at[keys] = [row.published_at / 1e6 for row in rows]
+        available = np.pad(self.available, (0, growth))  # a copy, since snapshots hold the old one
+        available[keys] = [not (row.hidden or row.deleted) for row in rows]
+        self.available = available
+        return [row.key for row in described]

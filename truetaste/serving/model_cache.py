@@ -111,22 +111,18 @@ class ModelCache:
 
     def _update_catalogue(self) -> None:
         with self._catalogue_turn:
-            if keys := self._catch_up(self.catalogue):
+            if (keys := self._catch_up(self.catalogue)) is not None:
                 self.previous, self._snapshot = (
                     held and _with_items(held.edition, held.model, self.catalogue, keys)
                     for held in (self.previous, self._snapshot)
                 )
 
-    def _catch_up(self, catalogue: Catalogue) -> list[int]:
-        """Returns the keys of the items that changed."""
+    def _catch_up(self, catalogue: Catalogue) -> list[int] | None:
+        """Returns the keys of the items with new facts, or None if no item has changed at all."""
         with self._database.read() as connection:
-            changed = items.changed_since(connection, catalogue.revision)
-        if changed:
-            catalogue.update(changed)
-        return [item.key for item in changed]
+            return catalogue.update(items.changed_since(connection, catalogue.revision))
 
 
 def _with_items(edition: Edition, model: Model, catalogue: Catalogue, keys: list[int]) -> Snapshot:
-    if keys:
-        model = model.with_items({key: catalogue.facts[key] for key in keys})
+    model = model.with_items(catalogue.facts_for(keys, model.n_items))
     return Snapshot(edition, model, catalogue.available, catalogue)

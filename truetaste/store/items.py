@@ -1,27 +1,42 @@
-"""The catalogue in SQL. Every change takes the next catalogue revision, so readers can follow."""
+"""The catalogue in SQL. Every change takes the next catalogue revision, so readers can follow.
 
-from collections.abc import Collection, Sequence
+An item's *facts* (title, description, tags, vector) feed the model. The rest, such as a price,
+changes all day and only steers lists. So an item also notes when its facts last changed.
+"""
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import orjson
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Connection, select, update
 
 from truetaste.errors import InvalidInput, Problem
 from truetaste.feedback import ItemFacts
+from truetaste.store import item_rows
+from truetaste.store.item_rows import Row
 from truetaste.store.sql import counts
-from truetaste.store.sql.bulk import ROWS_PER_STATEMENT, Bulk
 from truetaste.store.sql.tables import items
+
+MAX_ATTRIBUTES = 200
+
+Attribute = bool | int | float | str | list[str]
 
 
 class ItemChange(TypedDict):
-    """The fields given are set; None clears one."""
+    """The fields and the attributes given are set; None clears one."""
 
     item_id: str
     title: NotRequired[str | None]
+    description: NotRequired[str | None]
     tags: NotRequired[list[str] | None]
     vector: NotRequired[list[float] | None]
     hidden: NotRequired[bool]
+    published_at: NotRequired[int | None]
+    """Epoch microseconds. None leaves it as it is."""
+    attributes: NotRequired[dict[str, Attribute | None] | None]
 
 
 class Item(NamedTuple):
@@ -29,45 +44,27 @@ class Item(NamedTuple):
     id: str
     facts: ItemFacts
     hidden: bool
-    deleted: bool
-    revision: int
+    published_at: datetime
+    attributes: dict[str, Attribute]
 
 
-_KEYS = Bulk(
-    "SELECT items.id, key FROM given CROSS JOIN items WHERE items.id = given.id",
-    {"id": "text"},
-    returns=("id", "key"),
-)
-_IDS = Bulk(
-    "SELECT items.key, id FROM given CROSS JOIN items WHERE items.key = given.key",
-    {"key": "int"},
-    returns=("key", "id"),
-)
-_CHANGED = select(items).where(items.c.revision > bindparam("revision"))
-_SAVE = Bulk(
-    """INSERT INTO items (key, id, title, tags, vector, hidden, revision, deleted)
-    SELECT *, false FROM given WHERE true
-    ON CONFLICT (key) DO UPDATE SET title = excluded.title, tags = excluded.tags,
-        vector = excluded.vector, hidden = excluded.hidden, revision = excluded.revision,
-        deleted = false""",
-    {
-        "key": "int",
-        "id": "text",
-        "title": "text",
-        "tags": "text",
-        "vector": "bytea",
-        "hidden": "boolean",
-        "revision": "bigint",
-    },
-)
+_BLANK: dict[str, Any] = {
+    "title": None,
+    "description": None,
+    "tags": "[]",
+    "vector": None,
+    "hidden": False,
+    "attributes": "{}",
+}
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def keys_of(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    return dict(zip(*_KEYS.fetch(connection, list(ids)), strict=True))
+    return dict(zip(*item_rows.KEYS.fetch(connection, list(ids)), strict=True))
 
 
 def ids_of(connection: Connection, keys: Collection[int]) -> dict[int, str]:
-    return dict(zip(*_IDS.fetch(connection, list(keys)), strict=True))
+    return dict(zip(*item_rows.IDS.fetch(connection, list(keys)), strict=True))
 
 
 def create_missing(connection: Connection, ids: Collection[str]) -> dict[str, int]:
@@ -85,48 +82,64 @@ def save(connection: Connection, changes: Sequence[ItemChange]) -> dict[str, int
     """Create items or change the fields given, and return their keys."""
     revision = counts.advance(connection, "catalogue")
     _check_vector_lengths(connection, changes)
-    stored = _rows_by_id(connection, [change["item_id"] for change in changes])
-    next_key = connection.execute(select(func.coalesce(func.max(items.c.key) + 1, 0))).scalar_one()
-    added = 0
-    for change in changes:
-        row = stored.get(change["item_id"])
-        if row is None:
-            row = stored[change["item_id"]] = {"key": next_key, "deleted": True, **_BLANK}
+    stored = item_rows.by_id(connection, {change["item_id"] for change in changes})
+    next_key, now = item_rows.next_key(connection), time.time_ns() // 1000
+    rows = dict(stored)
+    for number, change in enumerate(changes):
+        item_id = change["item_id"]
+        if item_id not in rows:
+            rows[item_id] = Row(next_key, item_id, published_at=now, deleted=True, **_BLANK)
             next_key += 1
-        added += row.pop("deleted", False)
-        row.update(_encode(change))
-    _SAVE.run_rows(
-        connection,
-        [
-            (row["key"], item_id, *(row[name] for name in _BLANK), revision)
-            for item_id, row in stored.items()
-        ],
-    )
+        rows[item_id] = _changed(rows[item_id], change, number)
+    described, restocked, added = [], [], 0
+    for item_id, row in rows.items():
+        before = stored.get(item_id)
+        added += before is None or before.deleted
+        if before is None or row.facts != before.facts:
+            described.append(row)
+        elif row != before:
+            restocked.append(row)
+    item_rows.write_whole(connection, described, revision)
+    item_rows.write_all_but_facts(connection, restocked, revision)
+    if described:
+        _note_new_facts(connection, revision)
     counts.advance(connection, "items", added)
-    return {item_id: row["key"] for item_id, row in stored.items()}
+    return {item_id: row.key for item_id, row in rows.items()}
 
 
 def delete(connection: Connection, item_id: str) -> bool:
     """Forget what is known of an item. Its key stays, and so do the ratings that name it."""
     revision = counts.advance(connection, "catalogue")
     removal = update(items).where(items.c.id == item_id, ~items.c.deleted)
-    removed = connection.execute(removal.values(deleted=True, revision=revision, **_BLANK)).rowcount
-    counts.advance(connection, "items", -removed)
+    removal = removal.values(deleted=True, revision=revision, described=revision, **_BLANK)
+    if removed := connection.execute(removal).rowcount:
+        _note_new_facts(connection, revision)
+        counts.advance(connection, "items", -removed)
     return bool(removed)
 
 
 def find(connection: Connection, item_id: str) -> Item | None:
-    row = connection.execute(select(items).where(items.c.id == item_id, ~items.c.deleted)).first()
-    return _decode(row) if row else None
+    row = item_rows.by_id(connection, [item_id]).get(item_id)
+    return _item(row) if row and not row.deleted else None
 
 
 def page(connection: Connection, after_key: int, limit: int) -> list[Item]:
-    query = select(items).where(items.c.key > after_key, ~items.c.deleted).order_by(items.c.key)
-    return [_decode(row) for row in connection.execute(query.limit(limit))]
+    return [_item(row) for row in item_rows.after(connection, after_key, limit)]
 
 
-def changed_since(connection: Connection, revision: int) -> list[Item]:
-    return [_decode(row) for row in connection.execute(_CHANGED, {"revision": revision})]
+def changed_since(connection: Connection, revision: int) -> Iterator[list[Row]]:
+    """Pages of rows, oldest change first. Facts that are no newer than `revision` are left out."""
+    place = revision, item_rows.LAST_KEY
+    while rows := item_rows.changed(connection, revision, *place):
+        yield rows
+        if len(rows) < item_rows.ROWS_PER_PAGE:
+            return
+        place = rows[-1].revision, rows[-1].key
+
+
+def facts_of(row: Row) -> ItemFacts:
+    vector = np.frombuffer(row.vector, "<f4") if row.vector else None
+    return ItemFacts(row.title, tuple(orjson.loads(row.tags)), vector, row.description)
 
 
 def vector_length_problems(changes: Sequence[ItemChange], expected: int) -> list[Problem]:
@@ -139,9 +152,6 @@ def vector_length_problems(changes: Sequence[ItemChange], expected: int) -> list
                 cause = f"has length {len(vector)}, but the other vectors have length {expected}"
                 problems.append(Problem(cause, "vector", row))
     return problems
-
-
-_BLANK: dict[str, Any] = {"title": None, "tags": "[]", "vector": None, "hidden": False}
 
 
 def _check_vector_lengths(connection: Connection, changes: Sequence[ItemChange]) -> None:
@@ -159,24 +169,31 @@ def _check_vector_lengths(connection: Connection, changes: Sequence[ItemChange])
     counts.advance(connection, "vector_length", len(first) - expected)
 
 
-def _rows_by_id(connection: Connection, ids: list[str]) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    for start in range(0, len(ids), ROWS_PER_STATEMENT):
-        query = select(items).where(items.c.id.in_(ids[start : start + ROWS_PER_STATEMENT]))
-        found |= {row.id: row._asdict() for row in connection.execute(query)}
-    return found
+def _note_new_facts(connection: Connection, revision: int) -> None:
+    counts.advance(connection, "described", revision - counts.counter(connection, "described"))
 
 
-def _encode(change: ItemChange) -> dict[str, Any]:
-    fields: dict[str, Any] = dict(change)
+def _changed(row: Row, change: ItemChange, number: int) -> Row:
+    fields: dict[str, Any] = {**change, "deleted": False}
+    del fields["item_id"]
+    if change.get("published_at") is None:
+        fields["published_at"] = row.published_at
     if "tags" in change:
         fields["tags"] = orjson.dumps(list(dict.fromkeys(change["tags"] or ()))).decode()
     if vector := change.get("vector"):
         fields["vector"] = np.asarray(vector, "<f4").tobytes()
-    return fields
+    if "attributes" in change:
+        news = change["attributes"]
+        merged = {} if news is None else orjson.loads(row.attributes) | news
+        kept = {name: value for name, value in merged.items() if value is not None}
+        if len(kept) > MAX_ATTRIBUTES:
+            cause = f"would give the item {len(kept)} attributes; the limit is {MAX_ATTRIBUTES}"
+            raise InvalidInput([Problem(cause, "attributes", number)])
+        fields["attributes"] = orjson.dumps(kept).decode()
+    return row._replace(**fields)
 
 
-def _decode(row: Sequence[Any]) -> Item:
-    key, item_id, title, tags, vector, hidden, deleted, revision = row
-    facts = ItemFacts(title, tuple(orjson.loads(tags)), vector and np.frombuffer(vector, "<f4"))
-    return Item(key, item_id, facts, hidden, deleted, revision)
+def _item(row: Row) -> Item:
+    published_at = _EPOCH + timedelta(microseconds=row.published_at)
+    attributes = orjson.loads(row.attributes)
+    return Item(row.key, row.id, facts_of(row), row.hidden, published_at, attributes)

@@ -21,6 +21,7 @@ class Basis(NamedTuple):
 
     refits: int
     catalogue: int
+    """The revision at which any item's facts last changed."""
     vector_length: int
     rows: int
     changes: int
@@ -47,7 +48,7 @@ class Stored(NamedTuple):
 
 def basis_now(connection: Connection, settings: dict[str, Any]) -> Basis:
     refits = counts.counter(connection, "refits")
-    catalogue = counts.counter(connection, "catalogue")
+    catalogue = counts.counter(connection, "described")
     vector_length = counts.counter(connection, "vector_length")
     totals = counts.totals(connection)
     rows = totals.ratings + totals.events

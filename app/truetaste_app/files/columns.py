@@ -29,6 +29,9 @@ ALIASES = {
         "tags": "tags genres categories labels keywords tag genre category",
         "vector": "vector embedding",
         "hidden": "hidden ishidden",
+        "description": "description bodyhtml body summary overview",
+        "published_at": "publishedat",
+        "attributes": "attributes",
     },
 }
 """For each field, the names that mean it, best first. The fields are in their default order."""

@@ -33,6 +33,9 @@ SCHEMAS = {
         "tags": "VARCHAR[]",
         "vector": "FLOAT[]",
         "hidden": "BOOLEAN",
+        "description": "VARCHAR",
+        "published_at": "TIMESTAMPTZ",
+        "attributes": "JSON",
     },
 }
 _JSON = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
@@ -108,7 +111,10 @@ def _item_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:
         if not page:
             return
         after = page[-1].key
-        yield [(item.id, *item.facts, item.hidden) for item in page]
+        yield [
+            (item_id, title, tags, vector, hidden, description, *more)
+            for _, item_id, (title, tags, vector, description), hidden, *more in page
+        ]
 
 
 def _write_csv(path: Path, schema: Schema, rows: Rows) -> None:

@@ -37,7 +37,7 @@ class Converter:
         self._rows, self._is_grid = rows, table.is_grid
         numbers = Numbers(lambda: self._column("rating"), options.decimal, table.delimiter)
         self._number = lru_cache(maxsize=4_096)(numbers.read)
-        self._times = Times(lambda: self._column("timestamp"), options.date_order)
+        self._times = Times(lambda: self._column("timestamp", "published_at"), options.date_order)
         self._event_types = {name.lower(): name for name in event_types} | {
             name: name for name in event_types
         }
@@ -53,6 +53,9 @@ class Converter:
             "tags": self._tags,
             "vector": _vector,
             "hidden": _flag,
+            "description": self._title,
+            "published_at": self._time,
+            "attributes": _attributes,
         }
 
     def convert(self, row: dict[str, Any], required: Collection[str]) -> None:
@@ -66,13 +69,14 @@ class Converter:
         for field in required:
             if row.get(field) is None:
                 raise ValueError(f"{field}: is missing")
-        if row.get("hidden", False) is None:
-            del row["hidden"]
+        for field in "hidden", "attributes":
+            if row.get(field, False) is None:
+                del row[field]
 
-    def _column(self, field: str) -> Iterator[str]:
+    def _column(self, *fields: str) -> Iterator[str]:
         for _, row in self._rows():
-            if isinstance(row, dict) and isinstance(text := row.get(field), str):
-                yield text
+            if isinstance(row, dict):
+                yield from (text for field in fields if isinstance(text := row.get(field), str))
 
     def _text(self, value: Any) -> Any:
         if type(value) is str:
@@ -147,6 +151,15 @@ def _vector(value: Any) -> Any:
         return list(map(float, parts)) if text else None
     except ValueError:
         raise ValueError("must be a list of numbers, such as [0.1, 0.2]") from None
+
+
+def _attributes(value: Any) -> Any:
+    if _is_blank(value):
+        return None
+    try:
+        return orjson.loads(value) if type(value) is str else value
+    except ValueError:
+        raise ValueError('must be a JSON object, such as {"price": 8.5}') from None
 
 
 def _flag(value: Any) -> Any:

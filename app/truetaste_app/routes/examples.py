@@ -3,7 +3,16 @@
 from typing import Any
 
 _TIME = "2026-03-01T12:00:00Z"
-_ITEM = {"item_id": "7", "title": "Sencha", "tags": ["tea"], "vector": None, "hidden": False}
+_ITEM = {
+    "item_id": "7",
+    "title": "Sencha",
+    "tags": ["tea"],
+    "vector": None,
+    "hidden": False,
+    "description": "A grassy green tea.",
+    "published_at": _TIME,
+    "attributes": {"price": 8.5, "in_stock": True},
+}
 _LISTED = {
     "item_id": "7",
     "title": "Sencha",

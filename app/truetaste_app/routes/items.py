@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
@@ -25,7 +26,13 @@ from truetaste_app.service.service import BRIEF_WAIT, Service
 
 router = APIRouter(prefix="/v1/items", tags=["items"])
 
-ITEM_EXAMPLE = {"item_id": "7", "title": "Sencha, 100 g", "tags": ["tea", "green"]}
+ITEM_EXAMPLE = {
+    "item_id": "7",
+    "title": "Sencha, 100 g",
+    "description": "A grassy green tea from Shizuoka.",
+    "tags": ["tea", "green"],
+    "attributes": {"price": 8.5, "in_stock": True, "regions": ["eu", "uk"]},
+}
 
 
 class Accepted(BaseModel):
@@ -38,14 +45,24 @@ class StoredItem(BaseModel):
     tags: list[str]
     vector: list[float] | None
     hidden: bool
+    description: str | None
+    published_at: datetime
+    attributes: dict[str, items.Attribute]
 
     @classmethod
     def of(cls, item: items.Item) -> Self:
-        title, tags, vector = item.facts
+        title, tags, vector, description = item.facts
         # Through text, so that a stored 0.1 does not come back as 0.10000000149.
         numbers = None if vector is None else vector.astype(str).astype(float).tolist()
         return cls(
-            item_id=item.id, title=title, tags=list(tags), vector=numbers, hidden=item.hidden
+            item_id=item.id,
+            title=title,
+            tags=list(tags),
+            vector=numbers,
+            hidden=item.hidden,
+            description=description,
+            published_at=item.published_at,
+            attributes=item.attributes,
         )
 
 

@@ -44,7 +44,14 @@ items = Table(
     Column("vector", LargeBinary),
     Column("hidden", Boolean, nullable=False),
     Column("deleted", Boolean, nullable=False),
-    Column("revision", BigInteger, nullable=False, index=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("description", Text),
+    # In epoch microseconds.
+    Column("published_at", BigInteger, nullable=False, server_default="0"),
+    Column("attributes", Text, nullable=False, server_default="{}"),
+    # The revision at which its title, description, tags or vector last changed.
+    Column("described", BigInteger, nullable=False, server_default="0"),
+    Index("ix_items_revision_key", "revision", "key"),
 )
 
 event_types = Table(
@@ -196,6 +203,15 @@ judgements = Table(
     Column("due_at", Double, nullable=False, index=True),
     Column("outcome", Text),
     sqlite_with_rowid=False,
+)
+
+# The labels of lists whose earnings are tallied.
+labels = Table(
+    "labels",
+    metadata,
+    Column("digest", Name, primary_key=True),
+    Column("label", Text, nullable=False),
+    Column("used_at", Double, nullable=False),
 )
 
 rollups = Table(

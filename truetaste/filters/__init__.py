@@ -1,0 +1,1 @@
+"""Conditions on items' attributes: their syntax, and their evaluation over columns in memory."""
