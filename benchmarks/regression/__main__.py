@@ -1,4 +1,4 @@
-"""Measure the batch estimators: `python -m benchmarks.regression [SECTION ...]`."""
+"""Measure the estimators: `python -m benchmarks.regression [SECTION ...]`."""
 
 import argparse
 import warnings
@@ -15,6 +15,7 @@ SECTIONS = {
     "minimax": methods.minimax,
     "features": methods.features,
     "solvers": methods.solvers,
+    "streaming": methods.streaming,
     "chart": chart.draw,
 }
 

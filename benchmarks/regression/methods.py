@@ -14,6 +14,7 @@ WIDE_SHAPES = [(200, 1_000), (500, 10_000)]
 def timing() -> None:
     """Milliseconds to fit, with a fifth of the rows corrupted."""
     for_tall = {name: getattr(regression, name)() for name in regression.__all__}
+    del for_tall["StreamingAMRRRegressor"]  # it fits only its window
     for_tall |= {"AMRRRegressor(0.2)": regression.AMRRRegressor(0.2), "Huber": HuberRegressor()}
     for_wide = {
         "AMRRClassifier": regression.AMRRClassifier(),
@@ -47,6 +48,20 @@ def solvers() -> None:
         print_row(
             solver, fit.n_iter_, fit.n_solves_, f"{data.error(fit):.0e}", f"{1e3 * seconds:.0f}"
         )
+
+
+def streaming() -> None:
+    """Error as a multiple of that of least squares on the clean rows: 1,000 by 10, 20 seeds."""
+    print_header("corrupted", "median", "worst")
+    attacks = ["scattered", "one_sided", "rival", "high_leverage", "flip_the_largest"]
+    for attack, share in [("scattered", 0.0), *((name, 0.2) for name in attacks)]:
+        ratios = []
+        for seed in range(20):
+            data = problems.corrupted(getattr(problems, attack), 1_000, 10, share, seed=seed)
+            oracle = LinearRegression().fit(data.X[data.clean], data.y[data.clean])
+            fit = regression.StreamingAMRRRegressor().fit(data.X, data.y)
+            ratios.append(data.error(fit) / data.error(oracle))
+        print_row(f"{share:.0%} {attack}", f"{np.median(ratios):.2f}", f"{max(ratios):.2f}")
 
 
 def minimax() -> None:

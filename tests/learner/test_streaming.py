@@ -6,12 +6,12 @@ from numba import njit
 
 from tests.learner.worlds import USER, VECTORS, blank_model, learnt, scores
 from truetaste.feedback import make_feedback
-from truetaste.model.taste.minimax import RADIUS
 from truetaste.model.taste.state import WINDOW
-from truetaste.regression._solvers.recursive import (
+from truetaste.regression._solvers.formulas import descend
+from truetaste.regression._solvers.streaming.minimax import RADIUS
+from truetaste.regression._solvers.streaming.posterior import (
     Posterior,
     WeightedRows,
-    descend,
     predict,
     reweigh_row,
     solve,
@@ -61,11 +61,13 @@ def test_rank_one_updates_alone_do_not_drift_in_100_000_steps(problem):
 def test_gradient_steps_from_a_stale_fit_reach_the_new_solution(problem):
     fit = batch_solve(problem)
     problem.precisions[:15] = 0
-    fitted = fit.coef @ problem.columns
-    for _ in range(20):
-        descend(fit, problem, fitted)
-    np.testing.assert_allclose(fit.coef, batch_solve(problem).coef, atol=1e-8)
-    np.testing.assert_allclose(fitted, fit.coef @ problem.columns)
+    columns, targets, precisions, mean, variance = problem
+    residuals = targets - fit.coef @ columns
+    coef, residuals = descend(
+        columns.T, precisions, 1 / variance, mean, fit.covariance, fit.coef, residuals, 5, 0.0
+    )
+    np.testing.assert_allclose(coef, batch_solve(problem).coef, atol=1e-8)
+    np.testing.assert_allclose(residuals, targets - coef @ columns)
 
 
 @pytest.mark.parametrize("method", ["amrr", "irls", "minimax"])

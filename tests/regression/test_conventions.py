@@ -16,7 +16,7 @@ from benchmarks.regression import problems
 from truetaste import regression
 
 REGRESSORS = [name for name in regression.__all__ if name.endswith("Regressor")]
-LINEAR = [name for name in REGRESSORS if name != "KernelAMRRRegressor"]
+LINEAR = [name for name in REGRESSORS if not name.startswith(("Kernel", "Streaming"))]
 NEED_SPARE_ROWS = [name for name in LINEAR if not name.startswith(("Sparse", "Trimmed"))]
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -75,8 +75,9 @@ import sys
 from truetaste import regression
 assert "sklearn" not in sys.modules
 X, y = [[i, i * i % 7] for i in range(30)], [i % 2 for i in range(30)]
-for name in sorted(regression.__all__, key=lambda name: name == "LowRankPlusSparse"):
-    assert "numba" not in sys.modules
+compiled = {"LowRankPlusSparse", "StreamingAMRRRegressor"}
+for name in sorted(regression.__all__, key=compiled.__contains__):
+    assert name in compiled or "numba" not in sys.modules
     getattr(regression, name)().fit(X, y)
 print(*sys.modules)
 """
@@ -84,7 +85,7 @@ print(*sys.modules)
     service = {"app", "workers", "fastapi", "pydantic", "sqlalchemy", "redis", "httpx", "duckdb"}
     assert not service & {module.split(".")[0] for module in output}
     ours = {module.split(".")[1] for module in output if module.startswith("truetaste.")}
-    assert ours == {"regression"}
+    assert ours == {"regression", "compiled"}
 
 
 @pytest.mark.parametrize("name", REGRESSORS)
@@ -166,6 +167,9 @@ def test_failure_to_converge_is_reported(name):
         ("LowRankPlusSparse", {"rank": 5}),
         ("MinimaxRegressor", {"feature_error": -0.1}),
         ("SparseAMRRRegressor", {"n_nonzero": 5}),
+        ("StreamingAMRRRegressor", {"method": "huber"}),
+        ("StreamingAMRRRegressor", {"window": 1}),
+        ("StreamingAMRRRegressor", {"drift": np.nan}),
     ],
 )
 def test_a_bad_setting_is_refused_by_name(name, options, data):

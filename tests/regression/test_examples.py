@@ -7,8 +7,9 @@ from scipy.ndimage import median_filter
 from sklearn.linear_model import LinearRegression
 
 from examples import identify_face, inpaint, pictures, separate_clip
-from truetaste.regression import AMRRRegressor, amrr
+from truetaste.regression import AMRRRegressor, amrr, streaming
 from truetaste.regression._solvers import alternation
+from truetaste.regression._solvers.streaming import posterior
 
 
 def save_all(images, folder):
@@ -62,7 +63,7 @@ def test_the_examples_take_the_users_own_images(tmp_path, capsys):
     assert "AM-RR: 3 of 3" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("module", [alternation, amrr])
+@pytest.mark.parametrize("module", [alternation, amrr, posterior, streaming])
 def test_the_docstrings_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted

@@ -17,6 +17,7 @@ _MODULE_OF = {
     "LowRankPlusSparse": "low_rank",
     "MinimaxRegressor": "minimax",
     "SparseAMRRRegressor": "sparse",
+    "StreamingAMRRRegressor": "streaming",
     "TrimmedCorrelationRegressor": "trimmed_correlation",
 }
 

@@ -17,13 +17,13 @@ from truetaste.regression._solvers.base import (
 )
 from truetaste.regression._solvers.choosers import (
     Chooser,
-    cautious_cutting,
-    cutting,
+    cautious_thresholding,
+    thresholding,
     trimming,
-    vetted_cutting,
+    vetted_thresholding,
 )
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Mask, RidgeProblem
 from truetaste.regression._solvers.search import search
 from truetaste.regression._solvers.selection import WithoutCycles, majority
 from truetaste.regression._solvers.steps import DescentStep, HybridStep
@@ -109,7 +109,7 @@ class AMRRRegressor(RobustRegressor):
         choose = WithoutCycles(self._chooser(exact, n_kept))
         objectives = []
 
-        def choose_and_log(fit: Fit) -> Mask:
+        def choose_and_log(fit: ActiveSetFit) -> Mask:
             kept = choose(fit)
             objectives.append(problem.objective(fit, kept))
             return kept
@@ -121,7 +121,7 @@ class AMRRRegressor(RobustRegressor):
             start._replace(kept=problem.all_rows),
             max_rounds=self.max_iter,
             tolerance=_EDGE_ROWS if n_kept is None and problem.n_rows > _MANY_ROWS else 0.0,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
         fit, kept = result.model, result.weights
         self.n_solves_, self.objective_path_ = exact.n_solves, np.array(objectives)
@@ -131,7 +131,7 @@ class AMRRRegressor(RobustRegressor):
 
     def _fit_step(
         self, exact: ActiveSetSolver, rng: np.random.RandomState
-    ) -> Callable[[Mask, Fit], Fit]:
+    ) -> Callable[[Mask, ActiveSetFit], ActiveSetFit]:
         match self.solver:
             case "exact":
                 return exact
@@ -148,10 +148,12 @@ class AMRRRegressor(RobustRegressor):
         if n_kept is not None:
             return trimming(exact.problem, n_kept)
         if isinstance(self.init, str):
-            return vetted_cutting(exact)
-        return cautious_cutting(exact.problem, cutting(exact))
+            return vetted_thresholding(exact)
+        return cautious_thresholding(exact.problem, thresholding(exact))
 
-    def _start(self, problem: Problem, n_kept: int | None, rng: np.random.RandomState) -> Fit:
+    def _start(
+        self, problem: RidgeProblem, n_kept: int | None, rng: np.random.RandomState
+    ) -> ActiveSetFit:
         if isinstance(self.init, str):
             if self.init != "search":
                 raise ValueError(f'init must be "search" or an array of slopes, not {self.init!r}.')

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from truetaste.regression._solvers import losses
-from truetaste.regression._solvers.alternation import Alternation, alternate
+from truetaste.regression._solvers.alternation import AlternationResult, alternate
 from truetaste.regression._solvers.base import (
     Corrupted,
     RobustEstimator,
@@ -21,7 +21,7 @@ from truetaste.regression._solvers.base import (
 )
 from truetaste.regression._solvers.least_squares import Cholesky, gram_of
 from truetaste.regression._solvers.losses import Loss, minimise_loss
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem, spread
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, majority, smallest
 from truetaste.regression._solvers.starts import outlyingness
 
@@ -38,7 +38,7 @@ def _better_halves(residuals: Floats, groups: list[NDArray[np.intp]]) -> Mask:
     return spared
 
 
-def _categories(problem: Problem) -> list[NDArray[np.intp]]:
+def _categories(problem: RidgeProblem) -> list[NDArray[np.intp]]:
     """The rows that each indicator column marks."""
     features = problem.design[:, : problem.n_features]
     counts = np.count_nonzero(features, axis=0)
@@ -54,13 +54,13 @@ def _curvatures(loss: Loss, scores: Floats, y: Floats, kept: Mask) -> Floats:
 
 
 def _trim_loss(
-    problem: Problem,
+    problem: RidgeProblem,
     y: Floats,
     loss: Loss,
     n_kept: int | None,
     groups: list[NDArray[np.intp]],
     max_rounds: int,
-) -> Alternation[Fit]:
+) -> AlternationResult[ActiveSetFit]:
     """The loop, from the best of three starts: all rows, and the halves central in X and in y.
 
     With many rows it starts from the answer on a sample of them instead.
@@ -68,7 +68,7 @@ def _trim_loss(
     """
 
     @on_one_thread
-    def fit(kept: Mask, previous: Fit) -> Fit:
+    def fit(kept: Mask, previous: ActiveSetFit) -> ActiveSetFit:
         curvatures = _curvatures(loss, problem.design @ previous.coef, y, kept)
         hessian = gram_of(problem, np.flatnonzero(kept), curvatures)[:-1, :-1]
         factor = Cholesky(hessian, problem.ridge)
@@ -78,10 +78,12 @@ def _trim_loss(
         values, _ = loss(problem.design @ coef, y)
         if not np.isfinite(values).all():
             raise ValueError("The loss is not finite on every row.")
-        return Fit(coef, np.sqrt(2 * np.maximum(values, 0)), kept, finished)
+        return ActiveSetFit(coef, np.sqrt(2 * np.maximum(values, 0)), kept, finished)
 
-    def run(count: int | None, start: Mask, coef: Floats, rounds: int) -> Alternation[Fit]:
-        def choose(fit: Fit) -> Mask:
+    def run(
+        count: int | None, start: Mask, coef: Floats, rounds: int
+    ) -> AlternationResult[ActiveSetFit]:
+        def choose(fit: ActiveSetFit) -> Mask:
             spared = _better_halves(fit.residuals, groups)
             if count is None:
                 return spared | clean_rows(fit.residuals, problem.n_free, 100 * problem.resolution)
@@ -93,7 +95,7 @@ def _trim_loss(
             start,
             problem.fit_at(coef),
             max_rounds=rounds,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
 
     half = majority(problem.n_rows, problem.n_free)
@@ -209,7 +211,9 @@ class AMRRClassifier(ClassifierMixin, RobustEstimator):
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} classes."
             )
-        problem = Problem.of(features, labels.astype(float), bool(self.fit_intercept), self.alpha)
+        problem = RidgeProblem.of(
+            features, labels.astype(float), bool(self.fit_intercept), self.alpha
+        )
         problem, response = problem.with_response_as_given()
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
         members = [np.flatnonzero(labels == label) for label in (0, 1)]

@@ -12,9 +12,9 @@ from truetaste.regression._solvers.base import (
     on_one_thread,
     rows_to_keep,
 )
-from truetaste.regression._solvers.choosers import cautious_cutting, trimming
+from truetaste.regression._solvers.choosers import cautious_thresholding, trimming
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Mask
+from truetaste.regression._solvers.problem import ActiveSetFit, Mask
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows
 
 
@@ -54,16 +54,18 @@ class CRRRegressor(RobustRegressor):
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
         factor = ActiveSetSolver(problem).factor(problem.all_rows)
 
-        def fit_corrected(kept: Mask, fit: Fit) -> Fit:
+        def fit_corrected(kept: Mask, fit: ActiveSetFit) -> ActiveSetFit:
             # Pb + (I - P)y is the residual of the fit to y - b, so b is that residual off the
             # kept rows, and P is never formed.
             coef = fit.coef + factor.solve(problem.moments(fit.residuals * kept))
             return problem.step_to(coef, kept, fit, self.tol)
 
-        def cut(fit: Fit) -> Mask:
+        def cut(fit: ActiveSetFit) -> Mask:
             return clean_rows(fit.residuals, problem.n_coef, problem.resolution)
 
-        choose = cautious_cutting(problem, cut) if n_kept is None else trimming(problem, n_kept)
+        choose = (
+            cautious_thresholding(problem, cut) if n_kept is None else trimming(problem, n_kept)
+        )
         # Beginning at the median, not at least squares, spares the rounds that undo a huge outlier.
         start = problem.fit_at(np.zeros(problem.n_coef))
         result = alternate(
@@ -72,6 +74,6 @@ class CRRRegressor(RobustRegressor):
             choose(start),
             start,
             max_rounds=self.max_iter,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
         return self._record(X, problem, result.model.coef, result.weights, result)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.base import RobustEstimator, on_one_thread
 from truetaste.regression._solvers.factorization import Factors, Grouping, half_step, predict_cells
-from truetaste.regression._solvers.problem import FARTHEST, MAD_TO_SIGMA, Floats, spread
+from truetaste.regression._solvers.problem import LARGEST_DEVIATION, MAD_TO_SIGMA, Floats, spread
 from truetaste.regression._solvers.selection import clean_rows
 
 _COOLING = 0.7
@@ -30,7 +30,7 @@ class _Parts(NamedTuple):
     right: Floats
     residuals: Floats
     width: float
-    at_rest: bool = False
+    converged: bool = False
 
 
 class _Cells:
@@ -38,7 +38,9 @@ class _Cells:
 
     def __init__(self, matrix: Floats, unit: float) -> None:
         self.rows, self.columns = np.nonzero(~np.isnan(matrix))
-        self.values = np.clip(matrix[self.rows, self.columns] / unit, -FARTHEST, FARTHEST)
+        self.values = np.clip(
+            matrix[self.rows, self.columns] / unit, -LARGEST_DEVIATION, LARGEST_DEVIATION
+        )
         self._by_row = Grouping.of(self.rows, self.columns, matrix.shape[0])
         self._by_column = Grouping.of(self.columns, self.rows, matrix.shape[1])
 
@@ -117,8 +119,8 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
             noise = max(MAD_TO_SIGMA * float(np.median(np.abs(residuals))), _PRECISION)
             width = max(_COOLING * parts.width, _WIDTH * noise)
             step = np.average(np.abs(residuals - parts.residuals), weights=weights)
-            at_rest = step <= self.tol * noise and width == _WIDTH * noise
-            return _Parts(left, right, residuals, width, bool(at_rest))
+            converged = step <= self.tol * noise and width == _WIDTH * noise
+            return _Parts(left, right, residuals, width, bool(converged))
 
         # The rank doubles in stages. All at once, a weak factor could settle on the sparse part.
         parts = _Parts(
@@ -133,7 +135,7 @@ class LowRankPlusSparse(OneToOneFeatureMixin, TransformerMixin, RobustEstimator)
                 parts,
                 max_rounds=self.max_iter if rank == self.rank else _ROUNDS_A_STAGE,
                 tolerance=np.inf,
-                settled=lambda parts: parts.at_rest,
+                settled=lambda parts: parts.converged,
             )
             parts = result.model
         left, right, residuals, self._width, _ = result.model

@@ -15,49 +15,46 @@ from truetaste.regression._solvers.base import (
     require_spare_rows,
     rows_to_keep,
 )
+from truetaste.regression._solvers.formulas import bound_worst_case
 from truetaste.regression._solvers.least_squares import ActiveSetSolver, weighted_least_squares
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem
 from truetaste.regression._solvers.search import search
 from truetaste.regression._solvers.selection import WithoutCycles, smallest
 
-_SMALLEST_SHARE = 1e-7  # of a row's worst case; it keeps the weights finite at a zero residual
+_SMALLEST_RESIDUAL = 1e-7
 
 
 @dataclass(frozen=True)
 class _WorstCase:
     """The mean of `(|r| + feature_error · ‖w‖ + response_error)² + alpha · ‖w‖²`."""
 
-    problem: Problem
+    problem: RidgeProblem
     feature_error: Floats
     response_error: Floats
     alpha: float
     tolerance: float
 
-    def errors(self, fit: Fit) -> Floats:
+    def errors(self, fit: ActiveSetFit) -> Floats:
         return np.abs(fit.residuals) + self.feature_error * self._norm(fit) + self.response_error
 
-    def value(self, fit: Fit, kept: Mask) -> float:
+    def value(self, fit: ActiveSetFit, kept: Mask) -> float:
         return float(np.mean(self.errors(fit)[kept] ** 2) + self.alpha * self._norm(fit) ** 2)
 
-    def step(self, kept: Mask, fit: Fit) -> Fit:
-        """Minimise a weighted ridge problem that lies above the objective and touches it at `fit`.
-
-        By Cauchy and Schwarz, `(a + b + c)² ≤ (a₀ + b₀ + c₀)(a²/a₀ + b²/b₀ + c²/c₀)`.
-        """
+    def step(self, kept: Mask, fit: ActiveSetFit) -> ActiveSetFit:
+        """Minimise a weighted ridge problem that lies above the objective and touches it here."""
         problem = self.problem
-        totals = self.errors(fit) + problem.resolution
-        sizes = np.abs(fit.residuals) + problem.resolution
-        weights = kept / np.maximum(sizes / totals, _SMALLEST_SHARE)
-        ridge = np.zeros(problem.n_coef)
-        ridge[: problem.n_features] = self.alpha * np.count_nonzero(kept) + (
-            (self.feature_error * totals)[kept].sum() / max(self._norm(fit), 1e-100)
+        sizes, norm = np.abs(fit.residuals) + problem.resolution, max(self._norm(fit), 1e-100)
+        weights, ridges = bound_worst_case(
+            sizes, self.feature_error, self.response_error, norm, _SMALLEST_RESIDUAL
         )
-        moved = problem.fit_at(weighted_least_squares(problem, weights, ridge), kept)
+        ridge = np.zeros(problem.n_coef)
+        ridge[: problem.n_features] = (self.alpha + ridges[kept]).sum()
+        moved = problem.fit_at(weighted_least_squares(problem, kept * weights, ridge), kept)
         value = self.value(moved, kept)
         gain = self.value(fit, kept) - value
-        return moved._replace(at_rest=gain <= self.tolerance * value + problem.resolution**2)
+        return moved._replace(converged=gain <= self.tolerance * value + problem.resolution**2)
 
-    def _norm(self, fit: Fit) -> float:
+    def _norm(self, fit: ActiveSetFit) -> float:
         return float(np.linalg.norm(fit.coef[: self.problem.n_features]))
 
 
@@ -117,13 +114,13 @@ class MinimaxRegressor(RobustRegressor):
         start_ridge = n_rows * self.alpha
         if n_rows <= features.shape[1] + 1:  # η holds the coefficients about as much as this does
             start_ridge += float(lengths @ lengths)
-        problem = Problem.of(features, response, bool(self.fit_intercept), start_ridge)
+        problem = RidgeProblem.of(features, response, bool(self.fit_intercept), start_ridge)
         require_spare_rows(problem)
         n_kept = rows_to_keep(self.n_corrupted, n_rows, problem.n_free)
         worst_case = _WorstCase(problem, lengths, shifts, self.alpha, self.tol)
         found = search(problem, n_kept, check_random_state(self.random_state))
 
-        def choose(fit: Fit) -> Mask:
+        def choose(fit: ActiveSetFit) -> Mask:
             # This fit shrinks, so its residuals would give a blunter estimate of the count.
             return smallest(worst_case.errors(fit), int(np.count_nonzero(found.kept)))
 
@@ -133,7 +130,7 @@ class MinimaxRegressor(RobustRegressor):
             found.kept,
             ActiveSetSolver(problem)(found.kept),
             max_rounds=self.max_iter,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
         self.objective_ = worst_case.value(result.model, result.weights)
         return self._record(X, problem, result.model.coef, result.weights, result)

@@ -11,7 +11,7 @@ from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.base import RobustRegressor, on_one_thread
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
 from truetaste.regression._solvers.losses import huber, minimise_loss
-from truetaste.regression._solvers.problem import MAD_TO_SIGMA, Fit, Floats, spread
+from truetaste.regression._solvers.problem import MAD_TO_SIGMA, ActiveSetFit, Floats, spread
 from truetaste.regression._solvers.selection import clean_rows
 
 _HUBER_THRESHOLD = 0.7  # standard deviations; any more, and the threshold feeds on its own bias
@@ -56,13 +56,13 @@ class L1RelaxationRegressor(RobustRegressor):
 
         automatic = spread(problem.response)
 
-        def threshold_of(fit: Fit) -> Floats:
+        def threshold_of(fit: ActiveSetFit) -> Floats:
             nonlocal automatic
             noise = MAD_TO_SIGMA * float(np.median(np.abs(fit.residuals)))
             automatic = max(_HUBER_THRESHOLD * noise, _FASTEST_FALL * automatic, problem.resolution)
             return np.array([automatic if self.penalty == "auto" else self.penalty / 2])
 
-        def solve(threshold: Floats, fit: Fit) -> Fit:
+        def solve(threshold: Floats, fit: ActiveSetFit) -> ActiveSetFit:
             # A row far beyond the threshold pulls just as hard from nearer, where it does not
             # swamp the objective's last digits.
             reach = _REACH * max(threshold[0], np.median(np.abs(fit.residuals)))
@@ -71,7 +71,7 @@ class L1RelaxationRegressor(RobustRegressor):
                 huber(threshold[0]), problem.design, response, problem.ridge, fit.coef, factor
             )
             moved = problem.step_to(coef, fit.kept, fit, _TOLERANCE)
-            return moved._replace(at_rest=moved.at_rest and finished)
+            return moved._replace(converged=moved.converged and finished)
 
         start = problem.fit_at(np.zeros(problem.n_coef))
         result = alternate(
@@ -81,7 +81,7 @@ class L1RelaxationRegressor(RobustRegressor):
             start,
             max_rounds=self.max_iter,
             tolerance=np.inf,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
         fit, threshold = result.model, float(result.weights[0])
         self.penalty_ = 2 * threshold

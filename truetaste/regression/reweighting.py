@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.base import RobustRegressor, on_one_thread, starting_coef
+from truetaste.regression._solvers.formulas import irls_weight
 from truetaste.regression._solvers.least_squares import weighted_least_squares
-from truetaste.regression._solvers.problem import Fit, Floats, spread
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, spread
 from truetaste.regression._solvers.selection import clean_rows
 
 _GROWTH = 2.0
@@ -16,7 +17,7 @@ _FINEST = 0.25  # of the median residual: a higher cap only chases the noise
 
 
 class _Stage(NamedTuple):
-    fit: Fit
+    fit: ActiveSetFit
     cap: float
 
 
@@ -62,10 +63,10 @@ class IRLSRegressor(RobustRegressor):
             highest = 1 / max(_FINEST * float(np.median(np.abs(fit.residuals))), problem.resolution)
             if step * stage.cap > 1 or stage.cap >= highest:
                 return _Stage(fit, stage.cap)
-            return _Stage(fit._replace(at_rest=False), stage.cap * _GROWTH)
+            return _Stage(fit._replace(converged=False), stage.cap * _GROWTH)
 
         def weigh(stage: _Stage) -> Floats:
-            return 1 / np.maximum(np.abs(stage.fit.residuals) * stage.cap, 1)
+            return irls_weight(np.abs(stage.fit.residuals), stage.cap)
 
         slopes = np.zeros(problem.n_features) if self.init is None else self.init
         start = problem.fit_at(starting_coef(problem, slopes))
@@ -77,7 +78,7 @@ class IRLSRegressor(RobustRegressor):
             first,
             max_rounds=self.max_iter,
             tolerance=np.inf,
-            settled=lambda stage: stage.fit.at_rest,
+            settled=lambda stage: stage.fit.converged,
         )
         fit, self.weights_ = result.model.fit, result.weights
         kept = clean_rows(fit.residuals, problem.n_coef, 100 * problem.resolution)

@@ -14,7 +14,7 @@ from truetaste.regression._solvers.base import (
     support_size,
 )
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, smallest
 
 _GROWTH = 1.3
@@ -28,13 +28,13 @@ class HardThresholdingStep:
     chosen by them, before the weak ones are looked for.
     """
 
-    def __init__(self, problem: Problem, n_nonzero: int) -> None:
+    def __init__(self, problem: RidgeProblem, n_nonzero: int) -> None:
         self._problem, self._n_nonzero = problem, n_nonzero
         self._size = 0
         features = problem.design[:, : problem.n_features]
         self._mean_squares = np.einsum("ij,ij->j", features, features) / problem.n_rows
 
-    def __call__(self, kept: Mask, previous: Fit) -> Fit:
+    def __call__(self, kept: Mask, previous: ActiveSetFit) -> ActiveSetFit:
         problem, n_features = self._problem, self._problem.n_features
         self._size = min(self._n_nonzero, int(self._size * _GROWTH) + 1)
         before = previous.coef[:n_features] != 0
@@ -51,15 +51,15 @@ class HardThresholdingStep:
                 break
             fit = self._fit_on(support, kept)
             if problem.objective(fit, kept) < to_beat:
-                return fit._replace(at_rest=False)
-        return standing._replace(at_rest=self._size == self._n_nonzero)
+                return fit._replace(converged=False)
+        return standing._replace(converged=self._size == self._n_nonzero)
 
-    def _fit_on(self, support: Mask, kept: Mask) -> Fit:
+    def _fit_on(self, support: Mask, kept: Mask) -> ActiveSetFit:
         problem = self._problem
         columns = np.append(np.flatnonzero(support), np.arange(problem.n_features, problem.n_coef))
         coef = np.zeros(problem.n_coef)
         if not columns.size:
-            return Fit(coef, problem.response, kept)
+            return ActiveSetFit(coef, problem.response, kept)
         narrow = ActiveSetSolver(problem.on_columns(columns))(kept)
         coef[columns] = narrow.coef
         return narrow._replace(coef=coef)
@@ -93,14 +93,14 @@ class SparseAMRRRegressor(RobustRegressor):
 
     @on_one_thread
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        problem = Problem.of(*self._arrays(X, y), bool(self.fit_intercept))
+        problem = RidgeProblem.of(*self._arrays(X, y), bool(self.fit_intercept))
         n_nonzero = support_size(self.n_nonzero, problem.n_rows, problem.n_features)
         n_fitted = n_nonzero + bool(self.fit_intercept)
         if n_fitted > problem.n_rows:
             raise ValueError(f"n_nonzero={n_nonzero} is too large for {problem.n_rows} rows.")
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, n_fitted)
 
-        def choose(fit: Fit) -> Mask:
+        def choose(fit: ActiveSetFit) -> Mask:
             if n_kept is None:
                 return clean_rows(_as_if_unseen(fit), n_fitted, problem.resolution)
             return smallest(np.abs(fit.residuals), n_kept)
@@ -112,12 +112,12 @@ class SparseAMRRRegressor(RobustRegressor):
             choose(start),
             start,
             max_rounds=self.max_iter,
-            settled=lambda fit: fit.at_rest,
+            settled=lambda fit: fit.converged,
         )
         return self._record(X, problem, result.model.coef, result.weights, result)
 
 
-def _as_if_unseen(fit: Fit) -> Floats:
+def _as_if_unseen(fit: ActiveSetFit) -> Floats:
     """Residuals with those of the fitted rows blown up by what fitting took off them."""
     slack = max(1 - np.count_nonzero(fit.coef) / np.count_nonzero(fit.kept), 0.1)
     return np.where(fit.kept, fit.residuals / slack, fit.residuals)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truetaste.regression._solvers.base import RobustRegressor, rows_to_keep, support_size
-from truetaste.regression._solvers.problem import Floats, Problem, spread
+from truetaste.regression._solvers.problem import Floats, RidgeProblem, spread
 from truetaste.regression._solvers.selection import smallest
 from truetaste.regression.amrr import AMRRRegressor
 
@@ -61,10 +61,10 @@ class TrimmedCorrelationRegressor(RobustRegressor):
         n_kept = rows_to_keep(self.n_corrupted, n_rows, 0)
         if n_kept is None:
             raise ValueError('n_corrupted must be a count or a share here, not "auto".')
-        problem = Problem.of(features, response, bool(self.fit_intercept))
+        problem = RidgeProblem.of(features, response, bool(self.fit_intercept))
         products = trimmed_inner_products(problem.design[:, :n_features], problem.response, n_kept)
         self.correlations_ = products / (
-            n_kept * problem.units[:n_features] * spread(problem.response)
+            n_kept * problem.column_scales[:n_features] * spread(problem.response)
         )
         support = smallest(-np.abs(self.correlations_), n_nonzero)
         narrow = AMRRRegressor(fit_intercept=self.fit_intercept, random_state=self.random_state)

@@ -6,14 +6,15 @@ from numpy.typing import ArrayLike, NDArray
 from truetaste.feedback import FEEDBACK, Feedback
 from truetaste.model.interest.parameters import encode
 from truetaste.model.model import Model
-from truetaste.model.taste.alternation import pose
 from truetaste.model.taste.prior import POPULATION
 from truetaste.model.taste.profile import pack
 from truetaste.model.taste.review import gather
-from truetaste.model.taste.state import LEAST_SQUARES, METHODS, Terms
+from truetaste.model.taste.state import Terms
 from truetaste.model.taste.stream import take_in
 from truetaste.model.taste.user_table import NOBODY, UserTable, report_labels
-from truetaste.regression._solvers.recursive import Posterior, WeightedRows
+from truetaste.regression._solvers.streaming.alternation import weighted_rows
+from truetaste.regression._solvers.streaming.posterior import Posterior, WeightedRows
+from truetaste.regression._solvers.streaming.state import LEAST_SQUARES, METHODS, Config
 
 
 class Learner:
@@ -58,8 +59,9 @@ class Learner:
     def fit(self, user: int) -> tuple[Posterior, WeightedRows, NDArray[np.int64]]:
         """A user's taste, the weighted regression that it solves, and the places of its rows."""
         states, slot = self._users.states, self._users.slots.get(user, NOBODY)
-        places, window, reading = gather(states, slot, terms := _terms(self.model))
-        return reading.fit, pose(reading, window, terms), places - states.accounts[slot]["start"]
+        places, window, current = gather(states, slot, terms := _terms(self.model))
+        rows = weighted_rows(current, window, terms.regression)
+        return current.fit, rows, places - states.accounts[slot]["start"]
 
     def labels(self, user: int) -> NDArray[np.uint8]:
         """The `Reason` of each of a user's rows, in history order."""
@@ -94,19 +96,17 @@ class Learner:
 
 def _terms(model: Model) -> Terms:
     liking, scale = model.liking, model.scale
+    method = METHODS[model.config.method] if model.defended else LEAST_SQUARES
     return Terms(
         liking.vectors,
         liking.offsets,
         liking.variances,
-        liking.prior_mean,
-        liking.prior_variance,
+        Config(liking.prior_mean, liking.prior_variance, bool(liking.people >= POPULATION), method),
         float(liking.noise),
         float(scale.low),
         float(scale.high),
         float(scale.step),
         float(scale.floor),
         float(scale.ceiling),
-        has_population=bool(liking.people >= POPULATION),
         scale_given=model.config.rating_scale is not None,
-        method=METHODS[model.config.method] if model.defended else LEAST_SQUARES,
     )

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import step
 from truetaste.model.scale import STARS, Scale
-from truetaste.model.taste.state import Record, Terms
-from truetaste.model.taste.weights import clear_counts, estimate_shares
-from truetaste.regression._solvers.recursive import Floats
+from truetaste.model.taste.state import Terms
+from truetaste.regression._solvers.formulas import Floats
+from truetaste.regression._solvers.streaming.state import Record
 
 POPULATION = 10
 """With ratings from this many people, the prior is fitted to them."""
@@ -51,10 +51,10 @@ def default_prior(
 @step
 def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
     """Set the user's scale and prior, given the `values` of their ratings."""
-    taste.bounded = terms.has_population
-    if terms.has_population:
+    taste.bounded = terms.regression.prior_is_fitted
+    if terms.regression.prior_is_fitted:
         taste.low, taste.high, taste.step = terms.low, terms.high, terms.step
-        taste.base, taste.unit, taste.usual_bias = 0.0, 1.0, terms.prior_variance[0]
+        taste.base, taste.unit, taste.usual_bias = 0.0, 1.0, terms.regression.prior_variance[0]
         taste.usual_noise = taste.least_noise = terms.noise
         taste.tail, taste.noise_strength, taste.drift = FITTED_TAIL, FITTED_STRENGTH, DRIFT
         if terms.step > 0:
@@ -74,25 +74,6 @@ def choose_prior(taste: Record, terms: Terms, values: Floats) -> None:
     taste.tail, taste.noise_strength, taste.drift = GUESSED_TAIL, GUESSED_STRENGTH, 0.0
     if scores:  # a measurement has thin tails, unless its noise is proving more than was guessed
         taste.tail *= min(max(taste.noise / taste.usual_noise - 1, 0.0), 1.0)
-
-
-@step
-def reset_estimates(taste: Record) -> None:
-    """Forget all that the ratings have said of the noise, the spread and the sources."""
-    taste.noise, taste.bias_variance = taste.usual_noise, taste.usual_bias
-    taste.amplitude, taste.ridge, taste.barred = 1.0, 0.0, 0
-    clear_counts(taste)
-    estimate_shares(taste)
-
-
-@step
-def prior_of(taste: Record, terms: Terms, i: int) -> tuple[float, float]:
-    """The prior mean and variance of one coefficient. The first is the user's bias."""
-    if i == 0:
-        return terms.prior_mean[0] + taste.base, taste.bias_variance
-    variance = terms.prior_variance[i] * taste.unit * taste.amplitude
-    shrinkage = 1 + variance * taste.ridge
-    return terms.prior_mean[i] / shrinkage, variance / shrinkage
 
 
 @step

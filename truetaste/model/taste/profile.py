@@ -21,8 +21,9 @@ from truetaste.feedback import RATING, Reason
 from truetaste.model.interest.parameters import RECENT
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
-from truetaste.model.taste.state import ROW, Record, Records, UserStates
-from truetaste.regression._solvers.recursive import Floats
+from truetaste.model.taste.state import ROW, UserStates
+from truetaste.regression._solvers.formulas import Floats
+from truetaste.regression._solvers.streaming.state import Record, Records
 
 HEADER = np.dtype(
     [

@@ -6,35 +6,12 @@ from numpy.typing import NDArray
 from truetaste.compiled import kernel, step
 from truetaste.feedback import RATING, Feedback, Reason
 from truetaste.fraud.decision.rulings import CAMPAIGN, GENUINE, HIJACK
-from truetaste.model.taste.prior import choose_prior, prior_of, reset_estimates
-from truetaste.model.taste.review import review
-from truetaste.model.taste.state import WINDOW, Record, Terms, UserStates
-from truetaste.model.taste.weights import (
-    RUN_ENDS,
-    SHORTEST_RUN,
-    assess,
-    count_sources,
-    densities,
-    estimate_shares,
-    follow_run,
-    label_of,
-    membership,
-    precision,
-    takes_on_trust,
-)
-from truetaste.regression._solvers.recursive import Floats, Posterior, predict, reweigh_row
-
-REVIEW_GROWTH = 0.25
-"""A window is reviewed once this share of it has changed, so a row's average cost is constant."""
-
-FITTED_SLACK = 4
-"""Under a fitted prior, first judgements are better and can stand for this many more changes."""
-
-SURPRISE = 4.0
-"""A rejected rating counts as this many more changes."""
-
-RUN_GROWTH = 0.03
-"""An open run is reviewed each time it has grown by this share."""
+from truetaste.model.taste.prior import choose_prior
+from truetaste.model.taste.review import label_of, review_user
+from truetaste.model.taste.state import WINDOW, Terms, UserStates
+from truetaste.regression._solvers.streaming.posterior import Floats, Posterior
+from truetaste.regression._solvers.streaming.state import Record
+from truetaste.regression._solvers.streaming.updates import admit, begin, review_is_due, withdraw
 
 
 @kernel
@@ -54,7 +31,7 @@ def take_in(
         if place >= 0:
             states.rows[place].ruling, states.rows[place].code = rulings[at], codes[at]
             if _absorb(states, slot, terms, place, gain):
-                review(states, slot, terms)
+                review_user(states, slot, terms)
     # Replaying what is left unlearns a deleted row exactly, its effect on other rows included.
     for slot in slots:
         account = states.accounts[slot]
@@ -64,7 +41,7 @@ def take_in(
             for place in range(account.start, account.start + count):
                 account.count += 1
                 if _absorb(states, slot, terms, place, gain):
-                    review(states, slot, terms)
+                    review_user(states, slot, terms)
 
 
 @step
@@ -87,14 +64,8 @@ def _enter(
 def _begin(states: UserStates, slot: int, terms: Terms, no_values: Floats) -> None:
     account, taste = states.accounts[slot], states.tastes[slot]
     account.oldest, account.unreported, account.stale = 0, 0, False
-    taste.held = taste.since_restart = taste.run_length = 0
-    taste.changes, taste.run = 0.0, RUN_ENDS
     choose_prior(taste, terms, no_values)
-    reset_estimates(taste)
-    for i in range(terms.vectors.shape[1]):
-        for j in range(terms.vectors.shape[1]):
-            states.covariances[slot, i, j] = 0.0
-        states.coefs[slot, i], states.covariances[slot, i, i] = prior_of(taste, terms, i)
+    begin(taste, Posterior(states.coefs[slot], states.covariances[slot]), terms.regression)
 
 
 @step
@@ -108,19 +79,23 @@ def _absorb(states: UserStates, slot: int, terms: Terms, place: int, gain: Float
     if not row.held:
         return False
     account.oldest = min(account.oldest, place - account.start)
-    taste.held += 1
-
-    fit = Posterior(states.coefs[slot], states.covariances[slot])
-    mean, uncertainty = predict(fit, terms.vectors[item], gain)
-    looseness = 1 + terms.variances[item] / terms.noise
-    _weigh(taste, row, terms.method, terms.offsets[item] + mean, looseness, uncertainty)
-    if row.precision > 0:
-        target = row.value - terms.offsets[item]
-        reweigh_row(fit, gain, target, mean, uncertainty, row.precision)
+    row.weight, row.precision = admit(
+        taste,
+        Posterior(states.coefs[slot], states.covariances[slot]),
+        terms.regression.method,
+        terms.vectors[item],
+        row.value,
+        offset=terms.offsets[item],
+        noise_ratio=1 + terms.variances[item] / terms.noise,
+        channel=np.int64(row.served),
+        genuine=row.ruling == GENUINE,
+        gain=gain,
+    )
+    row.label = label_of(row.weight, taste.run_length)
     while taste.held > WINDOW:
         _release(states, slot, terms, account.start + account.oldest, gain)
         account.oldest += 1
-    return _review_is_due(taste, terms)
+    return review_is_due(taste, terms.regression)
 
 
 @step
@@ -134,45 +109,15 @@ def _screen(row: Record, terms: Terms) -> Reason:
 
 
 @step
-def _weigh(
-    taste: Record, row: Record, method: int, mean: float, looseness: float, uncertainty: float
-) -> None:
-    density = densities(taste, row.value, mean, looseness, uncertainty)
-    setting, genuine, noise = np.int64(row.served), row.ruling == GENUINE, taste.noise * looseness
-    _, honest, odds = assess(taste, setting, density, takes_on_trust(method, genuine))
-    taste.run, _ = follow_run(taste.run, odds)
-    surprise = (row.value - mean) ** 2 / (noise + uncertainty)
-    weight = membership(taste, method, genuine, honest * (1 - taste.run), surprise)
-    row.weight, row.precision = weight, precision(weight, noise, uncertainty)
-    count_sources(taste, setting, density, taste.run)
-    estimate_shares(taste)
-    taste.since_restart += 1
-    taste.run_length = taste.run_length + 1 if taste.run > 0.5 else 0
-    row.label = label_of(weight, taste.run_length)
-    taste.changes += 1 if taste.run_length else 1 + SURPRISE * (1 - honest) ** 2
-
-
-@step
-def _review_is_due(taste: Record, terms: Terms) -> bool:
-    if taste.run_length >= SHORTEST_RUN:
-        return taste.changes >= RUN_GROWTH * taste.run_length
-    return taste.changes >= REVIEW_GROWTH * taste.held + FITTED_SLACK * terms.has_population
-
-
-@step
 def _release(states: UserStates, slot: int, terms: Terms, place: int, gain: Floats) -> None:
     """Take a row out of the window with a rank-one downdate."""
     row, item, taste = states.rows[place], states.items[place], states.tastes[slot]
     if row.held:
         row.held = False
-        taste.held -= 1
         fit = Posterior(states.coefs[slot], states.covariances[slot])
-        mean, uncertainty = predict(fit, terms.vectors[item], gain)
-        if row.precision * uncertainty < 0.999:
-            target = row.value - terms.offsets[item]
-            reweigh_row(fit, gain, target, mean, uncertainty, -row.precision)
-        else:  # too near singular, or the item's vector has changed since
-            states.accounts[slot].stale = True
+        target = row.value - terms.offsets[item]
+        if not withdraw(taste, fit, terms.vectors[item], target, row.precision, gain):
+            states.accounts[slot].stale = True  # as when the item's vector has changed since
 
 
 @step

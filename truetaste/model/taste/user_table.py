@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, step
 from truetaste.feedback import Feedback, run_starts
-from truetaste.model.taste.state import ACCOUNT, ROW, TASTE, UserStates
+from truetaste.model.taste.state import ACCOUNT, ROW, UserStates
+from truetaste.regression._solvers.streaming.state import ESTIMATES
 
 ROW_BYTES = ROW.itemsize + np.dtype(np.int32).itemsize
 
@@ -16,12 +17,12 @@ NOBODY = 0
 
 
 class UserTable:
-    """Users' states, which grow, and the slot of each user in them."""
+    """The arrays that hold users' state, grown as needed, and each user's slot in them."""
 
     def __init__(self, width: int) -> None:
         self.states = UserStates(
             np.zeros(1, ACCOUNT),
-            np.zeros(1, TASTE),
+            np.zeros(1, ESTIMATES),
             np.zeros((1, width)),
             np.zeros((1, width, width)),
             np.zeros(0, np.int32),
@@ -32,7 +33,7 @@ class UserTable:
         """By slot: whether room has been made in it since this was last cleared."""
         self._free: list[int] = []
         self._end = self._reserved = 0
-        self._slot_bytes = ACCOUNT.itemsize + TASTE.itemsize + 8 * width * (width + 1)
+        self._slot_bytes = ACCOUNT.itemsize + ESTIMATES.itemsize + 8 * width * (width + 1)
 
     @property
     def nbytes(self) -> int:

@@ -12,7 +12,7 @@ Weights = NDArray[Any]
 """One number a row (or cell): a boolean active set, or soft weights."""
 
 
-class Alternation(NamedTuple, Generic[Model]):
+class AlternationResult(NamedTuple, Generic[Model]):
     """The last model, and the weights that it gives the rows."""
 
     model: Model
@@ -30,7 +30,7 @@ def alternate(
     max_rounds: int = 100,
     tolerance: float = 0.0,
     settled: Callable[[Model], bool] = lambda model: True,
-) -> Alternation[Model]:
+) -> AlternationResult[Model]:
     """Repeat `model = fit(weights, model)` and `weights = weigh(model)`.
 
     The loop has converged once the weights move by at most `tolerance` on average and
@@ -49,8 +49,8 @@ def alternate(
         model = fit(weights, model)
         previous, weights = weights, weigh(model)
         if _movement(previous, weights) <= tolerance * weights.size and settled(model):
-            return Alternation(model, weights, rounds, converged=True)
-    return Alternation(model, weights, max_rounds, converged=False)
+            return AlternationResult(model, weights, rounds, converged=True)
+    return AlternationResult(model, weights, max_rounds, converged=False)
 
 
 def _movement(before: Weights, after: Weights) -> float:

@@ -14,8 +14,8 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from truetaste.regression._solvers.alternation import Alternation
-from truetaste.regression._solvers.problem import Floats, Mask, Problem
+from truetaste.regression._solvers.alternation import AlternationResult
+from truetaste.regression._solvers.problem import Floats, Mask, RidgeProblem
 
 Corrupted = int | float | Literal["auto"]
 
@@ -48,7 +48,7 @@ class RobustEstimator(BaseEstimator):
                 if not np.isfinite(value):
                     raise ValueError(f"{name} must be finite, not {value}.")
 
-    def _record_rounds(self, result: Alternation[Any]) -> None:
+    def _record_rounds(self, result: AlternationResult[Any]) -> None:
         self.n_iter_, self.converged_ = result.rounds, result.converged
         if not result.converged:
             warnings.warn(
@@ -93,13 +93,18 @@ class RobustRegressor(RegressorMixin, RobustEstimator):
         )
         return features, np.asarray(response, np.float64)
 
-    def _tall_problem(self, X: ArrayLike, y: ArrayLike, alpha: float = 0.0) -> Problem:
-        problem = Problem.of(*self._arrays(X, y), bool(self.fit_intercept), alpha)
+    def _tall_problem(self, X: ArrayLike, y: ArrayLike, alpha: float = 0.0) -> RidgeProblem:
+        problem = RidgeProblem.of(*self._arrays(X, y), bool(self.fit_intercept), alpha)
         require_spare_rows(problem)
         return problem
 
     def _record(
-        self, X: ArrayLike, problem: Problem, coef: Floats, kept: Mask, result: Alternation[Any]
+        self,
+        X: ArrayLike,
+        problem: RidgeProblem,
+        coef: Floats,
+        kept: Mask,
+        result: AlternationResult[Any],
     ) -> Self:
         self.coef_, self.intercept_ = problem.in_callers_units(coef)
         self._record_rows(X, kept)
@@ -113,7 +118,7 @@ class RobustRegressor(RegressorMixin, RobustEstimator):
         self._record_rows(X, inner.inlier_mask_)
 
 
-def require_spare_rows(problem: Problem) -> None:
+def require_spare_rows(problem: RidgeProblem) -> None:
     if problem.n_rows <= problem.n_free:
         raise ValueError(
             f"{problem.n_free} coefficients fit any {problem.n_rows} rows exactly, so none can be "
@@ -142,7 +147,7 @@ def rows_to_keep(n_corrupted: Corrupted, n_rows: int, n_free: int) -> int | None
     return n_rows - count
 
 
-def starting_coef(problem: Problem, slopes: ArrayLike) -> Floats:
+def starting_coef(problem: RidgeProblem, slopes: ArrayLike) -> Floats:
     """The caller's starting slopes as the problem's coefficients."""
     checked = check_array(slopes, dtype=np.float64, ensure_2d=False, input_name="init")
     return problem.from_callers_units(checked)

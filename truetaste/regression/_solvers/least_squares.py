@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack, lstsq
 
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem
 
 _JITTER = 1e-13
 _MOST_CANCELLATION = 1e3
@@ -36,7 +36,7 @@ class Cholesky:
         return lapack.dtrtri(self.lower, lower=True)[0].T
 
 
-def gram_of(problem: Problem, rows: NDArray[np.intp], weights: Floats | None = None) -> Floats:
+def gram_of(problem: RidgeProblem, rows: NDArray[np.intp], weights: Floats | None = None) -> Floats:
     """`table.T @ diag(weights) @ table` over some rows, without a copy of them all."""
     gram = np.zeros((problem.n_coef + 1, problem.n_coef + 1))
     for some, block in problem.blocks(rows):
@@ -46,7 +46,7 @@ def gram_of(problem: Problem, rows: NDArray[np.intp], weights: Floats | None = N
     return gram
 
 
-def weighted_least_squares(problem: Problem, weights: Floats, ridge: Floats) -> Floats:
+def weighted_least_squares(problem: RidgeProblem, weights: Floats, ridge: Floats) -> Floats:
     gram = gram_of(problem, np.flatnonzero(weights), weights)
     return Cholesky(gram[:-1, :-1], ridge).solve(gram[:-1, -1])
 
@@ -54,7 +54,7 @@ def weighted_least_squares(problem: Problem, weights: Floats, ridge: Floats) -> 
 class ActiveSetSolver:
     """The exact fit step. It pays only for the rows that entered or left since the last call."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: RidgeProblem) -> None:
         self.problem = problem
         self.n_solves = 0
         self._kept = np.zeros(problem.n_rows, bool)
@@ -62,7 +62,7 @@ class ActiveSetSolver:
         self._peak = np.zeros(problem.n_coef + 1)
         self._factor: Cholesky | None = None
 
-    def __call__(self, kept: Mask, previous: Fit | None = None) -> Fit:
+    def __call__(self, kept: Mask, previous: ActiveSetFit | None = None) -> ActiveSetFit:
         self.n_solves += 1
         return self.problem.fit_at(self.factor(kept).solve(self._gram[:-1, -1]), kept)
 
@@ -72,7 +72,7 @@ class ActiveSetSolver:
             self._factor = Cholesky(self._gram[:-1, :-1], self.problem.ridge)
         return self._factor
 
-    def polish(self, fit: Fit, kept: Mask) -> Floats:
+    def polish(self, fit: ActiveSetFit, kept: Mask) -> Floats:
         """The solution to full precision; for a singular design, the one of least norm."""
         problem = self.problem
         factor = self.factor(kept)

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import qr
 
-Floats = NDArray[np.float64]
+from truetaste.regression._solvers.formulas import Floats
+
 Mask = NDArray[np.bool_]
 
 MAD_TO_SIGMA = 1.4826
-FARTHEST = 1e30
+LARGEST_DEVIATION = 1e30
 """In spreads: a value beyond it is no more wrong, and its square might overflow."""
 
 _ENOUGH_FOR_A_MEDIAN = 500
@@ -22,19 +23,19 @@ _BLOCK_ROWS = 1024
 _SMALL = 1_000_000  # cells
 
 
-class Fit(NamedTuple):
+class ActiveSetFit(NamedTuple):
     """Coefficients, with their residual on every row."""
 
     coef: Floats
     residuals: Floats
     kept: Mask
     """The rows that it was fitted on."""
-    at_rest: bool = True
+    converged: bool = True
     """False when a further step on the same rows would still move it."""
 
 
 @dataclass(frozen=True)
-class Problem:
+class RidgeProblem:
     """Minimise `‖response - design @ coef‖² + Σ ridge · coef²` over the clean rows.
 
     With an intercept, the design ends in a column of ones and the other columns and the
@@ -53,34 +54,34 @@ class Problem:
     """A ridge fit lies in the span of the rows, so a wide X is replaced by `X @ basis`."""
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, fit_intercept: bool, alpha: float = 0.0) -> "Problem":
+    def of(cls, X: Floats, y: Floats, fit_intercept: bool, alpha: float = 0.0) -> "RidgeProblem":
         basis = None
         if alpha > 0 and X.shape[1] > len(X):
             basis, triangle = qr(X.T, mode="economic", check_finite=False)
             X = np.ascontiguousarray(triangle.T)
         middle = float(np.median(y)) if fit_intercept else 0.0
-        centre = np.append(np.median(X[some_rows(len(X))], axis=0), middle)
+        centre = np.append(np.median(X[spaced_rows(len(X))], axis=0), middle)
         width = spread(y - middle)
         return cls(
             features=X,
-            response=np.clip(y - middle, -FARTHEST * width, FARTHEST * width),
+            response=np.clip(y - middle, -LARGEST_DEVIATION * width, LARGEST_DEVIATION * width),
             ridge=np.append(np.full(X.shape[1], float(alpha)), np.zeros(int(fit_intercept))),
             centre=centre if fit_intercept else None,
             resolution=_PRECISION * width + 4 * float(np.spacing(abs(middle))),
             basis=basis,
         )
 
-    def table_of(self, rows: NDArray[np.intp] | slice) -> Floats:
+    def augmented_rows(self, rows: NDArray[np.intp] | slice) -> Floats:
         """Rows of the design, then the response: one product gives both Gram matrix and moment."""
-        return self._table[rows] if self._is_small else self._build_table(rows)
+        return self._augmented[rows] if self._is_small else self._augment(rows)
 
     def blocks(self, rows: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.intp], Floats]]:
         """The rows with their table, so few at a time that they stay in cache."""
         for start in range(0, len(rows), _BLOCK_ROWS):
             some = rows[start : start + _BLOCK_ROWS]
-            yield some, self.table_of(some)
+            yield some, self.augmented_rows(some)
 
-    def _build_table(self, rows: NDArray[np.intp] | slice) -> Floats:
+    def _augment(self, rows: NDArray[np.intp] | slice) -> Floats:
         features = self.features[rows]
         table = np.empty((len(features), self.n_coef + 1))
         np.subtract(features, self.feature_centre, out=table[:, : self.n_features])
@@ -89,8 +90,8 @@ class Problem:
         return table
 
     @cached_property
-    def _table(self) -> Floats:
-        return self._build_table(slice(None))
+    def _augmented(self) -> Floats:
+        return self._augment(slice(None))
 
     @property
     def _is_small(self) -> bool:
@@ -102,7 +103,7 @@ class Problem:
 
     @property
     def design(self) -> Floats:
-        return self._table[:, :-1]
+        return self._augmented[:, :-1]
 
     @property
     def n_rows(self) -> int:
@@ -126,23 +127,23 @@ class Problem:
         return np.ones(self.n_rows, bool)
 
     @cached_property
-    def units(self) -> Floats:
+    def column_scales(self) -> Floats:
         """The `spread` of each column; under a ridge, the caller's units are already comparable."""
         if self.ridge.any():
             return np.ones(self.n_coef)
-        return column_spreads(self.table_of(some_rows(self.n_rows))[:, :-1])
+        return column_spreads(self.augmented_rows(spaced_rows(self.n_rows))[:, :-1])
 
-    def on_rows(self, rows: NDArray[np.intp]) -> "Problem":
+    def on_rows(self, rows: NDArray[np.intp]) -> "RidgeProblem":
         """The problem on a sample of the rows, with the ridge in proportion."""
         ridge = self.ridge * len(rows) / self.n_rows
         return replace(
             self, features=self.features[rows], response=self.response[rows], ridge=ridge
         )
 
-    def on_columns(self, columns: NDArray[np.intp]) -> "Problem":
+    def on_columns(self, columns: NDArray[np.intp]) -> "RidgeProblem":
         """The problem on some columns of the design."""
         features = self.design[:, columns]
-        return Problem(features, self.response, self.ridge[columns], None, self.resolution)
+        return RidgeProblem(features, self.response, self.ridge[columns], None, self.resolution)
 
     def scores(self, coef: Floats) -> Floats:
         """`design @ coef`"""
@@ -158,24 +159,28 @@ class Problem:
         total = values.sum()
         return np.append(values @ self.features - total * self.feature_centre, total)[: self.n_coef]
 
-    def with_response_as_given(self) -> tuple["Problem", Floats]:
+    def with_response_as_given(self) -> tuple["RidgeProblem", Floats]:
         """The uncentred response, for a loss that is not of `y - score`; and a problem to match."""
         if self.centre is None:
             return self, self.response
         uncentred = replace(self, centre=np.append(self.centre[:-1], 0.0))
         return uncentred, self.response + self.centre[-1]
 
-    def fit_at(self, coef: Floats, kept: Mask | None = None) -> Fit:
-        return Fit(coef, self.response - self.scores(coef), self.all_rows if kept is None else kept)
+    def fit_at(self, coef: Floats, kept: Mask | None = None) -> ActiveSetFit:
+        return ActiveSetFit(
+            coef, self.response - self.scores(coef), self.all_rows if kept is None else kept
+        )
 
-    def step_to(self, coef: Floats, kept: Mask, previous: Fit, tolerance: float) -> Fit:
-        """The fit at `coef`, at rest if the step there was small beside the noise."""
+    def step_to(
+        self, coef: Floats, kept: Mask, previous: ActiveSetFit, tolerance: float
+    ) -> ActiveSetFit:
+        """The fit at `coef`, converged if the step there was small beside the noise."""
         fit = self.fit_at(coef, kept)
         step = np.abs(fit.residuals - previous.residuals)[kept].mean()
         noise = np.median(np.abs(fit.residuals[kept]))
-        return fit._replace(at_rest=bool(step <= tolerance * max(noise, self.resolution * 100)))
+        return fit._replace(converged=bool(step <= tolerance * max(noise, self.resolution * 100)))
 
-    def objective(self, fit: Fit, kept: Mask) -> float:
+    def objective(self, fit: ActiveSetFit, kept: Mask) -> float:
         residuals = fit.residuals[kept]
         return float(residuals @ residuals + self.ridge @ fit.coef**2)
 
@@ -212,6 +217,6 @@ def column_spreads(columns: Floats) -> Floats:
     return np.where(medians > 0, MAD_TO_SIGMA * medians, 1.0)
 
 
-def some_rows(n_rows: int) -> slice:
+def spaced_rows(n_rows: int) -> slice:
     """Evenly spaced rows, enough for a median."""
     return slice(None, None, max(1, n_rows // _ENOUGH_FOR_A_MEDIAN))

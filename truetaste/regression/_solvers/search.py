@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.annealing import anneal
-from truetaste.regression._solvers.choosers import STAYING, Chooser, cutting, trimming
-from truetaste.regression._solvers.evidence import likeliest
+from truetaste.regression._solvers.choosers import RETAINED_SHARE, Chooser, thresholding, trimming
+from truetaste.regression._solvers.description_length import likeliest
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Mask, RidgeProblem
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, smallest
 from truetaste.regression._solvers.starts import annealed_starts, outlyingness, quick_starts
 from truetaste.regression._solvers.subsets import FEW_COEFFICIENTS, best_exchange, random_starts
@@ -25,7 +25,7 @@ _SAMPLING_ERROR = 0.06  # in a share; a larger gap means that the cut found no e
 _ALIKE = 0.02  # fits that differ on this share of a sample lead to one answer on all rows
 
 
-def search(problem: Problem, n_kept: int | None, rng: np.random.RandomState) -> Fit:
+def search(problem: RidgeProblem, n_kept: int | None, rng: np.random.RandomState) -> ActiveSetFit:
     """The best of many starts, with the rows that it keeps: `n_kept`, or those found clean."""
     if n_kept == problem.n_rows:
         return problem.fit_at(np.zeros(problem.n_coef))
@@ -35,16 +35,16 @@ def search(problem: Problem, n_kept: int | None, rng: np.random.RandomState) -> 
 class _Search:
     """It looks at a sample of the rows, if there are many, so its cost does not grow with them."""
 
-    def __init__(self, problem: Problem, rng: np.random.RandomState) -> None:
+    def __init__(self, problem: RidgeProblem, rng: np.random.RandomState) -> None:
         size = max(1000, 8 * problem.n_coef)
         self.problem, self.rng = problem, rng
         self.sampled = problem.n_rows > size
         self.sample = problem.on_rows(_sample_rows(problem, size, rng)) if self.sampled else problem
         self.solver = ActiveSetSolver(self.sample)
         self.distances = outlyingness(self.sample)
-        self.fits: list[Fit] = []
+        self.fits: list[ActiveSetFit] = []
 
-    def best(self, n_kept: int | None) -> Fit:
+    def best(self, n_kept: int | None) -> ActiveSetFit:
         compromise = self._try(self.sample.all_rows)
         for kept in quick_starts(self.solver, self.distances, compromise, self.rng):
             self._try(kept)
@@ -62,26 +62,26 @@ class _Search:
             best = self._likeliest()
         return self._on_all_rows(best) if n_kept is None else self._trimmed(n_kept)
 
-    def _try(self, kept: Mask) -> Fit:
+    def _try(self, kept: Mask) -> ActiveSetFit:
         """Settle on the rows found clean, and add the fit unless it is known."""
         tolerance = _ALIKE / 4 if self.sampled else 0.0
-        fit = self._settle(cutting(self.solver), kept, tolerance)
+        fit = self._settle(thresholding(self.solver), kept, tolerance)
         for known in self.fits:
             if np.mean(known.kept != fit.kept) <= 4 * tolerance:
                 return known
         self.fits.append(fit)
         return fit
 
-    def _settle(self, choose: Chooser, kept: Mask, tolerance: float = 0.0) -> Fit:
-        unfitted = Fit(np.zeros(0), self.sample.response, kept)
+    def _settle(self, choose: Chooser, kept: Mask, tolerance: float = 0.0) -> ActiveSetFit:
+        unfitted = ActiveSetFit(np.zeros(0), self.sample.response, kept)
         weigh = WithoutCycles(choose)
         return alternate(self.solver, weigh, kept, unfitted, tolerance=tolerance).model
 
-    def _likeliest(self) -> Fit:
+    def _likeliest(self) -> ActiveSetFit:
         shares = [self._share(fit) for fit in self.fits]
         return likeliest(self.solver, self.fits, shares, self.distances)
 
-    def _share(self, fit: Fit) -> float:
+    def _share(self, fit: ActiveSetFit) -> float:
         """The share of all rows that the fit keeps. Near a half, a sample cannot be trusted."""
         share = float(fit.kept.mean())
         if not 1 - _CONTESTED < share < _CONTESTED:
@@ -92,20 +92,20 @@ class _Search:
     def _is_solved(self) -> bool:
         return any(map(self._is_exact, self.fits)) and self._is_exact(self._likeliest())
 
-    def _is_exact(self, fit: Fit) -> bool:
+    def _is_exact(self, fit: ActiveSetFit) -> bool:
         spare = np.count_nonzero(fit.kept) > self.sample.n_coef + 3
         return bool(spare and np.abs(fit.residuals[fit.kept]).max() <= self.sample.resolution)
 
-    def _on_all_rows(self, fit: Fit) -> Fit:
+    def _on_all_rows(self, fit: ActiveSetFit) -> ActiveSetFit:
         if not self.sampled:
             return fit
         problem = self.problem
         residuals = problem.fit_at(fit.coef).residuals
-        at_least = int(STAYING * fit.kept.mean() * problem.n_rows)
+        at_least = int(RETAINED_SHARE * fit.kept.mean() * problem.n_rows)
         kept = clean_rows(residuals, problem.n_coef, problem.resolution, at_least)
-        return Fit(fit.coef, residuals, kept)
+        return ActiveSetFit(fit.coef, residuals, kept)
 
-    def _trimmed(self, n_kept: int) -> Fit:
+    def _trimmed(self, n_kept: int) -> ActiveSetFit:
         problem, sample = self.problem, self.sample
         count = max(1, n_kept * sample.n_rows // problem.n_rows)
         starts = [smallest(np.abs(fit.residuals), count) for fit in self.fits]
@@ -122,7 +122,7 @@ class _Search:
         return min(fits, key=lambda fit: problem.objective(fit, fit.kept))
 
 
-def _sample_rows(problem: Problem, size: int, rng: np.random.RandomState) -> NDArray[np.intp]:
+def _sample_rows(problem: RidgeProblem, size: int, rng: np.random.RandomState) -> NDArray[np.intp]:
     """Random rows, and some more for each rare category, whose coefficient needs its own."""
     rows = rng.permutation(problem.n_rows)[:size]
     usual = problem.feature_centre

@@ -9,7 +9,7 @@ from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.annealing import anneal
 from truetaste.regression._solvers.choosers import trimming
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem, spread
 from truetaste.regression._solvers.selection import majority, smallest
 from truetaste.regression._solvers.subsets import FEW_COEFFICIENTS, random_starts
 
@@ -18,9 +18,9 @@ _SHAKES = 10
 _RULED_OUT = -30.0  # log odds
 
 
-def outlyingness(problem: Problem) -> list[Floats]:
+def outlyingness(problem: RidgeProblem) -> list[Floats]:
     """How far out each row lies in X: in all, and along the direction in which rows bunch most."""
-    standardised = problem.design / problem.units
+    standardised = problem.design / problem.column_scales
     lengths = np.linalg.norm(standardised, axis=1)
     directions = standardised / np.maximum(lengths, 1e-12)[:, None]
     directions -= directions.mean(axis=0)
@@ -29,7 +29,10 @@ def outlyingness(problem: Problem) -> list[Floats]:
 
 
 def quick_starts(
-    solver: ActiveSetSolver, distances: list[Floats], compromise: Fit, rng: np.random.RandomState
+    solver: ActiveSetSolver,
+    distances: list[Floats],
+    compromise: ActiveSetFit,
+    rng: np.random.RandomState,
 ) -> Iterator[Mask]:
     """The halves of the data that fit best after a few rounds of trimming.
 
@@ -58,7 +61,7 @@ def quick_starts(
 
 
 def annealed_starts(
-    problem: Problem, distances: list[Floats], rng: np.random.RandomState
+    problem: RidgeProblem, distances: list[Floats], rng: np.random.RandomState
 ) -> Iterator[Mask]:
     """Slower starts, which still work with few clean rows for each coefficient."""
     n_rows, n_coef = problem.n_rows, problem.n_coef

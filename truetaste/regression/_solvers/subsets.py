@@ -4,7 +4,7 @@ import numpy as np
 
 from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem
 from truetaste.regression._solvers.selection import smallest
 
 FEW_COEFFICIENTS = 12
@@ -14,13 +14,13 @@ _NEAR_THE_CUT = 40
 
 
 def random_starts(
-    problem: Problem, n_kept: int, n_trials: int, n_best: int, rng: np.random.RandomState
+    problem: RidgeProblem, n_kept: int, n_trials: int, n_best: int, rng: np.random.RandomState
 ) -> list[Mask]:
     """The best distinct sets reached in three rounds from fits through a few random rows.
 
     This is the first stage of FAST-LTS (Rousseeuw and Van Driessen 2006), all trials at once.
     """
-    table, n_coef = problem.table_of(slice(None)), problem.n_coef
+    table, n_coef = problem.augmented_rows(slice(None)), problem.n_coef
     products = np.einsum("ni,nj->nij", problem.design, table).reshape(problem.n_rows, -1)
 
     def squared_residuals(kept: Mask, _: Floats) -> Floats:
@@ -42,7 +42,7 @@ def random_starts(
     return list(kept[ranking[:n_best]])
 
 
-def best_exchange(solver: ActiveSetSolver, fit: Fit) -> Mask:
+def best_exchange(solver: ActiveSetSolver, fit: ActiveSetFit) -> Mask:
     """The fit's rows after the swap of one for an outsider that helps most, if any does.
 
     A set that AM-RR leaves standing can often still be bettered so (Hawkins 1994).

@@ -7,23 +7,23 @@ rival model pull together, and can add half to the error of a fit on the clean r
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.regression._solvers.evidence import CONVINCING
+from truetaste.regression._solvers.description_length import CONVINCING
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Floats, Mask, Problem, spread
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem, spread
 
 _BANDS = 8
 _ENOUGH_ROWS = 4000
 
 
-def room_for_noise(problem: Problem, fit: Fit, clean: Mask) -> Floats:
+def residual_limits(problem: RidgeProblem, fit: ActiveSetFit, clean: Mask) -> Floats:
     """For each row, the residual from which it is likelier an outlier than one of `clean`."""
-    room = _room_beside_rival(problem, fit, clean)
-    room = np.minimum(room, _room_under_lopsided_floor(fit, clean))
-    room[_overrun_outskirts(problem, fit, clean)] = 0.0
-    return room
+    limits = _limits_beside_rival(problem, fit, clean)
+    limits = np.minimum(limits, _one_sided_limits(fit, clean))
+    limits[_overrun_high_leverage_rows(problem, fit, clean)] = 0.0
+    return limits
 
 
-def _room_beside_rival(problem: Problem, fit: Fit, clean: Mask) -> Floats:
+def _limits_beside_rival(problem: RidgeProblem, fit: ActiveSetFit, clean: Mask) -> Floats:
     """Fit the rejected rows too. If that explains them, a row goes to the likelier model."""
     unlimited = np.full(problem.n_rows, np.inf)
     n_rejected = np.count_nonzero(~clean)
@@ -40,12 +40,12 @@ def _room_beside_rival(problem: Problem, fit: Fit, clean: Mask) -> Floats:
     return noise * np.sqrt(np.maximum(2 * log_odds + (misses / rival_noise) ** 2, 0))
 
 
-def _room_under_lopsided_floor(fit: Fit, clean: Mask) -> Floats:
+def _one_sided_limits(fit: ActiveSetFit, clean: Mask) -> Floats:
     """Outliers that lie evenly on one side of the cut go on inside it: cut closer on that side.
 
     Just enough of that side's largest residuals go to cancel their pull on the intercept.
     """
-    room = np.full(len(clean), np.inf)
+    limits = np.full(len(clean), np.inf)
     cut = np.abs(fit.residuals[clean]).max()
     beyond = fit.residuals[~clean]
     # The emptiest band measures the even floor, and not a bunch that stops short of the cut.
@@ -55,11 +55,11 @@ def _room_under_lopsided_floor(fit: Fit, clean: Mask) -> Floats:
         leaning = np.sign(above - below) * fit.residuals
         pull = abs(above - below) / (bands[1] - bands[0]) * cut**2 / 2
         largest = np.sort(leaning[clean & (leaning > cut / 2)])[::-1]
-        room[leaning > 0] = largest[np.cumsum(largest) <= pull].min(initial=np.inf)
-    return room
+        limits[leaning > 0] = largest[np.cumsum(largest) <= pull].min(initial=np.inf)
+    return limits
 
 
-def _overrun_outskirts(problem: Problem, fit: Fit, clean: Mask) -> Mask:
+def _overrun_high_leverage_rows(problem: RidgeProblem, fit: ActiveSetFit, clean: Mask) -> Mask:
     """The outermost rows, if among them residuals are no denser inside the cut than just beyond."""
     sizes = np.abs(fit.residuals)
     beyond = ~clean & (sizes < 2 * sizes[clean].max())
@@ -77,6 +77,6 @@ def _overrun_outskirts(problem: Problem, fit: Fit, clean: Mask) -> Mask:
     return outskirts
 
 
-def _distances(problem: Problem, rows: NDArray[np.intp]) -> Floats:
-    weights = problem.units**-2
+def _distances(problem: RidgeProblem, rows: NDArray[np.intp]) -> Floats:
+    weights = problem.column_scales**-2
     return np.concatenate([np.square(table[:, :-1]) @ weights for _, table in problem.blocks(rows)])

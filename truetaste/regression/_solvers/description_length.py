@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaln, gammaln
 
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.problem import Fit, Floats, Mask
+from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask
 
 CONVINCING = 8.0
 """A log likelihood ratio that chance does not reach."""
@@ -15,10 +15,10 @@ CONVINCING = 8.0
 _CORE = 0.8
 
 
-class _Account(NamedTuple):
+class _Description(NamedTuple):
     """A fit as a way of stating the response. Lengths are in nats: shorter is likelier."""
 
-    fit: Fit
+    fit: ActiveSetFit
     share: float
     noise: float
     freedom: int
@@ -27,10 +27,10 @@ class _Account(NamedTuple):
 
 def likeliest(
     solver: ActiveSetSolver,
-    fits: Sequence[Fit],
+    fits: Sequence[ActiveSetFit],
     shares: Sequence[float],
     outlyingness: list[Floats],
-) -> Fit:
+) -> ActiveSetFit:
     """Go from the loosest fit to the tightest, and take each that is tighter beyond chance.
 
     `shares` says how much of the data each fit keeps.
@@ -40,8 +40,8 @@ def likeliest(
     if len(fits) == 1:
         return fits[0]
     orders = [np.argsort(distances) for distances in outlyingness]
-    accounts = [_account(solver, *pair, orders) for pair in zip(fits, shares, strict=True)]
-    best, *others = sorted(accounts, key=lambda account: (account.share <= 0.5, -account.noise))
+    descriptions = [_describe(solver, *pair, orders) for pair in zip(fits, shares, strict=True)]
+    best, *others = sorted(descriptions, key=lambda each: (each.share <= 0.5, -each.noise))
     for other in others:
         kept = other.fit.kept
         if other.share > 0.5 and _are_rivals(other, best):
@@ -57,7 +57,9 @@ def likeliest(
     return best.fit
 
 
-def _account(solver: ActiveSetSolver, fit: Fit, share: float, orders: list[np.ndarray]) -> _Account:
+def _describe(
+    solver: ActiveSetSolver, fit: ActiveSetFit, share: float, orders: list[np.ndarray]
+) -> _Description:
     """Pay for naming the rejected rows, for their residuals, and for the rest as normal noise.
 
     The coefficients and the noise level are integrated out. A subset that fits tightly only by
@@ -73,15 +75,15 @@ def _account(solver: ActiveSetSolver, fit: Fit, share: float, orders: list[np.nd
     length += np.log(factor.lower.diagonal()[informed]).sum()
     length += _naming_length(fit.kept, problem.all_rows, orders)
     length += _outliers_length(fit.residuals[~fit.kept], problem.resolution)
-    return _Account(fit, share, float(np.sqrt(squares / freedom)), freedom, float(length))
+    return _Description(fit, share, float(np.sqrt(squares / freedom)), freedom, float(length))
 
 
-def _are_rivals(tight: _Account, loose: _Account) -> bool:
+def _are_rivals(tight: _Description, loose: _Description) -> bool:
     """Whether they fit mostly different rows about equally well. Then only numbers can decide."""
     return bool(loose.fit.kept[tight.fit.kept].mean() < 0.5 and loose.noise < 1.5 * tight.noise)
 
 
-def _is_tighter(tight: _Account, loose: _Account, orders: list[np.ndarray]) -> bool:
+def _is_tighter(tight: _Description, loose: _Description, orders: list[np.ndarray]) -> bool:
     """Whether the rows of `tight` alone fit better than a choice among those of `loose` could.
 
     Unlike the whole length, this ignores the size of the outliers, which an adversary can raise

@@ -5,8 +5,8 @@ With prior `w ~ N(m, diag(s))` and rows of precision `p`, the fit is
     covariance = (diag(1/s) + Σ p x xᵀ)⁻¹        coef = covariance (m/s + Σ p y x)
 
 A row entering the set, leaving it or changing weight is one `reweigh_row`, in O(d²).
-`descend` is the O(nd) step for a set that is still changing, and `solve` the exact answer.
-Many rows are passed as `columns`, of shape (d, n), so that the inner loops are long.
+`solve` is the exact answer. Many rows are passed as `columns`, of shape (d, n), so that the
+inner loops are long.
 
 >>> fit, gain = Posterior(np.zeros(1), np.eye(1)), np.empty(1)
 >>> reweigh_row(fit, gain, 4.0, *predict(fit, np.ones(1, np.float32), gain), 1.0)
@@ -20,8 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.compiled import routine, step
-
-Floats = NDArray[np.float64]
+from truetaste.regression._solvers.formulas import Floats
 
 
 class Posterior(NamedTuple):
@@ -38,7 +37,7 @@ class WeightedRows(NamedTuple):
 
 
 @step
-def predict(fit: Posterior, vector: NDArray[np.float32], gain: Floats) -> tuple[float, float]:
+def predict(fit: Posterior, vector: NDArray[np.floating], gain: Floats) -> tuple[float, float]:
     """The mean and variance of `<w, vector>`. Leaves `covariance @ vector` in `gain`."""
     coef, covariance = fit
     mean = variance = 0.0
@@ -89,36 +88,6 @@ def solve(fit: Posterior, problem: WeightedRows) -> None:
         covariance[i, i] += 1.0 / prior_variance[i]
     _invert(covariance)
     _multiply(covariance, moments, coef)
-
-
-@routine
-def descend(fit: Posterior, problem: WeightedRows, fitted: Floats) -> None:
-    """Take one gradient step, and keep the `fitted` values up with it.
-
-    The covariance of an earlier active set preconditions the step, whose length is exact.
-    """
-    coef, covariance = fit
-    columns, targets, precisions, prior_mean, prior_variance = problem
-    width, count = columns.shape
-    gradient, direction, shift = np.empty(width), np.empty(width), np.empty(count)
-    for row in range(count):
-        shift[row] = precisions[row] * (targets[row] - fitted[row])
-    _multiply(columns, shift, gradient)
-    for i in range(width):
-        gradient[i] += (prior_mean[i] - coef[i]) / prior_variance[i]
-    _multiply(covariance, gradient, direction)
-    evaluate(columns, direction, shift)
-    slope = curvature = 0.0
-    for i in range(width):
-        slope += gradient[i] * direction[i]
-        curvature += direction[i] ** 2 / prior_variance[i]
-    for row in range(count):
-        curvature += precisions[row] * shift[row] ** 2
-    length = slope / curvature if curvature > 0 else 0.0
-    for i in range(width):
-        coef[i] += length * direction[i]
-    for row in range(count):
-        fitted[row] += length * shift[row]
 
 
 @step
