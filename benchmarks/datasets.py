@@ -63,6 +63,13 @@ def ranklens() -> Dataset:
     return _assemble("RankLens", rows, facts, 1.0, CLICK)
 
 
+def all_beauty() -> Dataset:
+    """Amazon's All Beauty reviews, 88% of them five stars (Ni, Li and McAuley 2019)."""
+    with (DATA / "amazon" / "all-beauty-ratings.csv").open(encoding="utf-8", newline="") as file:
+        rows = [row[:4] for row in csv.reader(file)][1:]
+    return _assemble("All Beauty", rows, {}, 4.0)
+
+
 def jester() -> NDArray[np.float64]:
     """3,600 people by 100 jokes, all rated from -10 to 10 (Goldberg and others 2001)."""
     return np.loadtxt(DATA / "jester" / "dense.csv", delimiter=",")

@@ -7,6 +7,7 @@ import numpy as np
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
 from truetaste.fraud import Findings, Incident, Reputation, scan
 from truetaste.fraud.decision.rulings import GENUINE
+from truetaste.fraud.earned_influence import account_credit, earned_influence
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
 from truetaste.model.interest.trainer import fit_interest
@@ -65,11 +66,12 @@ def train(
 
 
 def _judge(feedback: Feedback, scale: Scale, known: Sequence[Incident]) -> Findings:
-    """The scan's findings, with no influence for runs that a learner took for a hijack."""
+    """The scan's findings, with only the influence that is earned, and none for a hijack."""
     findings = scan(feedback, (scale.low, scale.high), known)
-    hijacked = np.flatnonzero(feedback["reason"] == Reason.HIJACK)
-    findings.influence[hijacked[findings.reputation.rulings(feedback[hijacked]) != GENUINE]] = 0
-    return findings
+    believed = findings.influence * (feedback["reason"] != Reason.HIJACK)
+    earned = earned_influence(feedback, account_credit(feedback), believed)
+    is_genuine = findings.reputation.rulings(feedback) == GENUINE
+    return findings._replace(influence=np.where(is_genuine, 1, earned).astype(np.float32))
 
 
 def _fact_columns(description: Description, raters: int) -> int:
