@@ -51,6 +51,8 @@ def test_an_incident_can_be_read_and_ruled_on(client, embedded_api):
     assert client.incident(incident.id) == incident
     assert (incident.item_ids, incident.user_ids) == (["tea"], ["bot"])
     assert client.give_verdict(incident.id, "genuine").verdict == "genuine"
+    assert client.reopen_incident(incident.id).verdict is None
+    assert list(client.incidents(since=date(2100, 1, 1))) == []
 
 
 def test_awkward_ids_can_be_written_read_and_deleted(client):

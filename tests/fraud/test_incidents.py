@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.fraud.sites import STARS, attack, incidents_of, rating_site, stored
+from tests.fraud.sites import STARS, YEAR, attack, click_site, incidents_of, rating_site, stored
 from truetaste.feedback import UNTIMED, Reason, in_history_order, make_feedback
-from truetaste.fraud import Reputation, scan
+from truetaste.fraud import Report, Reputation, scan
 from truetaste.fraud.decision.rulings import CAMPAIGN, GENUINE, HIJACK, UNRULED
-from truetaste.simulation.fake_accounts import Campaign
+from truetaste.simulation.fake_accounts import Campaign, add_campaign
 
 SITE = rating_site()
 ATTACKED, FAKE, TARGETS = attack(SITE, Campaign(100, filler="random"), targets=2)
@@ -50,12 +50,89 @@ def test_an_incident_without_times_is_charted_by_rating():
     assert (incident.started, incident.ended, incident.chart["axis"]) == (None, None, "value")
 
 
-@pytest.mark.parametrize("verdict", [None, "fraud", "genuine"])
-def test_a_growing_campaign_keeps_its_id_and_verdict(verdict):
-    known = stored(incidents_of(first_accounts(15)), verdict)
+def test_an_open_incident_keeps_its_id_and_its_evidence_grows_with_it():
+    known = stored(incidents_of(first_accounts(15)))
     for count in (30, 60, 100):
-        known = incidents_of(first_accounts(count), known)
-        assert [(each.id, each.verdict, len(each.users)) for each in known] == [(7, verdict, count)]
+        (incident,) = known = incidents_of(first_accounts(count), known)
+        assert (incident.id, len(incident.users)) == (7, count)
+        assert incident.evidence[0].startswith(f"{count} accounts rated")
+        assert sum(incident.chart["incident"]) == len(incident.members)
+
+
+def test_two_open_incidents_keep_their_ids_when_a_third_wave_joins_them():
+    rng, rows = np.random.default_rng(0), SITE
+    for target in TARGETS:
+        rows, _ = add_campaign(rows, np.array([target]), Campaign(30), rng)
+    known = stored(incidents_of(rows))
+    rows, _ = add_campaign(rows, TARGETS, Campaign(40), rng)
+    later = incidents_of(rows, known)
+    assert sorted(each.id for each in later) == [7, 8]
+    assert sum(len(each.members) for each in later) >= 135
+
+
+def test_an_incident_says_whether_it_is_about_clicks_and_accounts_for_both_kinds():
+    clicked, _, _ = attack(click_site(), Campaign(40))
+    assert [each.about for each in incidents_of(clicked)] == ["clicks"]
+    clicks = ATTACKED[VOTES]
+    clicks["kind"], clicks["value"] = 1, 1.0
+    (incident,) = incidents_of(in_history_order(np.concatenate([ATTACKED, clicks])))
+    assert incident.about == "ratings"
+    assert "100 accounts sent 200 clicks for 2 items" in " ".join(incident.evidence)
+
+
+@pytest.mark.parametrize("verdict", ["fraud", "genuine"])
+@pytest.mark.parametrize("ruled", [15, 80])
+def test_a_later_wave_on_the_same_targets_is_a_new_incident(verdict, ruled):
+    known = stored(incidents_of(first_accounts(ruled)), verdict)
+    influence, _, (old, new) = scan(ATTACKED, STARS, known)
+    assert old is known[0]
+    assert (new.id, new.verdict, len(new.users)) == (None, None, 100 - ruled)
+    assert influence[VOTES & np.isin(ATTACKED["user"], new.users)].max() == 0
+
+
+@pytest.mark.parametrize("verdict", ["fraud", "genuine"])
+def test_a_customer_who_votes_like_a_ruled_campaign_is_not_taken_into_it(verdict):
+    known = stored(incidents_of(ATTACKED), verdict)
+    late = make_feedback(np.arange(3), TARGETS[0], 5.0, known[0].ended + 1)
+    rows = in_history_order(np.concatenate([ATTACKED, late]))
+    influence, reputation, incidents = scan(rows, STARS, known)
+    assert len(incidents) == 1 and len(incidents[0].users) == 100
+    assert set(reputation.rulings(late)) == {UNRULED}
+    assert influence[(rows["user"] < 3) & (rows["item"] == TARGETS[0])].min() == 1
+
+
+def test_a_vote_changed_after_a_verdict_of_genuine_is_not_covered_by_it():
+    reputation = scan(ATTACKED, STARS, stored(incidents_of(ATTACKED), "genuine")).reputation
+    again = ATTACKED[VOTES]
+    again["time"] += YEAR
+    assert set(reputation.rulings(again)) == {UNRULED}
+
+
+@pytest.mark.parametrize("taken_over", [False, True])
+def test_accounts_ruled_fraud_stay_distrusted_and_stolen_ones_recover(taken_over):
+    rows, _, _ = attack(SITE, Campaign(40, taken_over=taken_over))
+    (incident,) = known = stored(incidents_of(rows), "fraud")
+    reputation = scan(rows, STARS, known).reputation
+
+    def distrusted(days):
+        later = make_feedback(incident.users, 0, 3.0, incident.ended + days * 86_400)
+        return (reputation.rulings(later) == CAMPAIGN).mean()
+
+    assert (distrusted(-100), distrusted(1)) == (0, 1)
+    assert distrusted(100) == pytest.approx(0 if taken_over else 1, abs=0.1)
+
+
+def test_votes_reported_on_outside_evidence_are_an_ordinary_incident():
+    rows = np.flatnonzero((SITE["item"] == TARGETS[0]) & (SITE["value"] > 3))
+    why = "A random audience ignored it."
+    influence, _, (filed,) = scan(SITE, STARS, reports=[Report(rows[:-1], why)])
+    assert (filed.kind, filed.items, filed.evidence[-1]) == ("push", [TARGETS[0]], why)
+    assert np.flatnonzero(influence == 0).tolist() == rows[:-1].tolist()
+    (grown,) = scan(SITE, STARS, stored([filed]), [Report(rows, why)]).incidents
+    assert (grown.id, len(grown.users)) == (7, len(rows))
+    influence, _, (ruled,) = scan(SITE, STARS, stored([filed], "genuine"), [Report(rows, why)])
+    assert ruled.verdict == "genuine" and influence[rows].min() == 1
+    assert incidents_of(SITE, stored([filed])) == []
 
 
 def test_a_verdict_of_genuine_restores_the_votes_and_their_accounts():
@@ -63,13 +140,6 @@ def test_a_verdict_of_genuine_restores_the_votes_and_their_accounts():
     assert influence[FAKE].mean() > 0.98 and influence[VOTES].min() == 1
     assert set(reputation.rulings(ATTACKED[VOTES])) == {GENUINE}
     assert reputation.trust(ATTACKED["user"][FAKE]).min() > 0.5
-
-
-def test_a_verdict_of_genuine_does_not_shelter_a_far_larger_attack():
-    known = stored(incidents_of(first_accounts(15)), "genuine")
-    old, new = incidents_of(ATTACKED, known)
-    assert (old.verdict, len(old.users)) == ("genuine", 15)
-    assert (new.id, new.verdict, len(new.users)) == (None, None, 85)
 
 
 def test_an_open_incident_lapses_with_its_evidence_and_a_verdict_does_not():

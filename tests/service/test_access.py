@@ -13,6 +13,7 @@ ADMIN_ONLY = [
     ("POST", "/v1/model/refit"),
     ("DELETE", "/v1/users/u"),
     ("POST", "/v1/incidents/1/verdict"),
+    ("DELETE", "/v1/incidents/1/verdict"),
 ]
 
 

@@ -1,3 +1,7 @@
+import time
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from tests.conftest import running_api
@@ -14,6 +18,10 @@ from tests.service.calls import (
     refused,
     user,
 )
+from truetaste.fraud import Incident
+from truetaste.settings import Settings
+from truetaste.store import incidents
+from truetaste_workers.stores import open_database
 
 GANG = [f"bot {number}" for number in range(40)]
 
@@ -63,6 +71,15 @@ def test_a_campaign_moves_nothing_until_it_is_ruled_genuine(stores):
         ]
         ok(api.post(verdict, json={"verdict": "fraud"}))
         assert predicted(api, "dud") == pytest.approx(before, abs=0.05)
+        rate(api, rating(GANG[0], "another dud", 5))
+        assert {row["reason"] for row in pages(api, "ratings", user_id=GANG[0])} == {"campaign"}
+
+        assert 'truetaste_open_incidents{kind="push"} 0' in api.get("/metrics").text
+        reopened = ok(api.delete(verdict))
+        assert (reopened["verdict"], reopened["lapsed"]) == (None, False)
+        assert 'truetaste_open_incidents{kind="push"} 1' in api.get("/metrics").text
+        assert pages(api, "incidents", since=incident["found_at"]) == [reopened]
+        assert pages(api, "incidents", since=time.time()) == []
 
 
 def test_a_hijack_becomes_an_incident_and_leaves_the_owners_list_alone(api):
@@ -80,3 +97,29 @@ def test_a_hijack_becomes_an_incident_and_leaves_the_owners_list_alone(api):
         ("hijack", ["u0"])
     ]
     assert all(item.startswith("tea") for item in ids(recommend(api, "u0", n=5)))
+
+
+def test_a_hijack_that_lapses_returns_under_its_id(api):
+    open_shop(api)
+    unrated = [item for item in ids(recommend(api, "u0", n=90)) if item.startswith("cocoa")][:12]
+
+    def hijack(start):
+        rate(api, *(rating("u0", item, 5, timestamp=start + n) for n, item in enumerate(unrated)))
+        refit(api)
+        return [each["id"] for each in pages(api, "incidents")]
+
+    (incident,) = hijack(NOON)
+    for item in unrated:
+        ok(api.delete("/v1/ratings", params={"user_id": "u0", "item_id": item}))
+    refit(api)
+    assert pages(api, "incidents") == [] and ok(api.get(f"/v1/incidents/{incident}"))["lapsed"]
+    assert hijack(time.time() + 1) == [incident]
+
+
+def test_a_verdict_given_during_a_scan_keeps_the_votes_that_it_was_given_on(stores):
+    seen = Incident(None, "push", None, [0], [1], np.array([[1, 0]]), None, None, ["One."], {})
+    with open_database(Settings(**stores)) as database, database.write() as connection:
+        (filed,) = incidents.replace(connection, [seen])
+        incidents.set_verdict(connection, filed.id, "genuine")
+        incidents.replace(connection, [replace(seen, id=filed.id, users=[1, 2])])
+        assert [each.users for each in incidents.known(connection)] == [[1]]

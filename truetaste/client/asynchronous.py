@@ -57,6 +57,7 @@ class AsyncClient(Exchange):
     delete_item = _awaitable(operations.delete_item)
     delete_user = _awaitable(operations.delete_user)
     give_verdict = _awaitable(operations.give_verdict)
+    reopen_incident = _awaitable(operations.reopen_incident)
     regret = _awaitable(operations.regret)
     refit = _awaitable(operations.refit)
     status = _awaitable(operations.status)

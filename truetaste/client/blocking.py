@@ -52,6 +52,7 @@ class Client(Exchange):
     delete_item = _blocking(operations.delete_item)
     delete_user = _blocking(operations.delete_user)
     give_verdict = _blocking(operations.give_verdict)
+    reopen_incident = _blocking(operations.reopen_incident)
     regret = _blocking(operations.regret)
     refit = _blocking(operations.refit)
     status = _blocking(operations.status)

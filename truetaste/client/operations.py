@@ -92,9 +92,9 @@ def items() -> Listing[results.Item]:
     return Listing("items", results.Item)
 
 
-def incidents() -> Listing[results.Incident]:
-    """Iterate over the campaigns and hijacks found, newest first."""
-    return Listing("incidents", results.Incident)
+def incidents(*, since: Time | None = None) -> Listing[results.Incident]:
+    """Iterate over the campaigns and hijacks found from `since` on, newest first."""
+    return Listing("incidents", results.Incident, {"since": time_in_url(since)})
 
 
 def recommend(
@@ -177,6 +177,12 @@ def give_verdict(
         "POST", path, {"wait": wait}, to_json({"verdict": verdict}), waits=LEARNING_WAIT * wait
     )
     return results.Incident.model_validate((yield call))
+
+
+def reopen_incident(incident_id: int) -> Plan[results.Incident]:
+    """Withdraw a verdict. Needs the admin key."""
+    path = f"{path_to('incidents', incident_id, 'incident_id')}/verdict"
+    return results.Incident.model_validate((yield Call("DELETE", path, waits=LEARNING_WAIT)))
 
 
 def regret(*, user_id: Id | None = None, since: Time | None = None) -> Plan[results.Regret]:

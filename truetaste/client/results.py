@@ -100,6 +100,8 @@ class Regret(RegretTotals):
 class Incident(Result):
     id: int
     kind: str
+    about: str
+    lapsed: bool
     verdict: str | None
     in_effect: bool
     item_ids: list[str]

@@ -2,6 +2,6 @@
 
 from truetaste.fraud.decision.reputation import Reputation
 from truetaste.fraud.incidents.incident import Incident
-from truetaste.fraud.scanning import Findings, scan
+from truetaste.fraud.scanning import Findings, Report, scan
 
-__all__ = ["Findings", "Incident", "Reputation", "scan"]
+__all__ = ["Findings", "Incident", "Report", "Reputation", "scan"]

@@ -35,9 +35,9 @@ class Search(NamedTuple):
     axes: list[Axis]
 
 
-def search(history: History, cleared: NDArray[np.bool_], reported: NDArray[np.bool_]) -> Search:
-    """`cleared` marks the rows ruled genuine, and `reported` those in other known incidents."""
-    latest = result = _round(history, cleared, reported)
+def search(history: History, reported: NDArray[np.bool_]) -> Search:
+    """`reported` marks the rows of open incidents."""
+    latest = result = _round(history, reported)
     waves: list[Campaign] = []
     remaining = np.ones(len(history.item), bool)
     rest = np.flatnonzero(remaining)
@@ -53,7 +53,7 @@ def search(history: History, cleared: NDArray[np.bool_], reported: NDArray[np.bo
                 postponed = True
             else:
                 targets |= items
-                touched = attack_rows(history, result.axes, campaign.rows)
+                touched = attack_rows(history, campaign.rows)
                 set_aside += remaining[touched].sum() / len(rest)
                 remaining[touched] = False
                 waves.append(campaign)
@@ -62,17 +62,17 @@ def search(history: History, cleared: NDArray[np.bool_], reported: NDArray[np.bo
             break
         rest = np.flatnonzero(remaining)
         part = history.part(rest)
-        latest = _round(part, cleared[rest], reported[rest])
+        latest = _round(part, reported[rest])
         result.doubt[:] = 0
         result.doubt[rest] = latest.doubt
         result.trust[np.searchsorted(history.users, part.users)] = latest.trust
     return result._replace(campaigns=_joined(history, waves))
 
 
-def _round(history: History, cleared: NDArray[np.bool_], reported: NDArray[np.bool_]) -> Search:
+def _round(history: History, reported: NDArray[np.bool_]) -> Search:
     by_channel = list(channels(history))
     votes = np.sort(np.concatenate(by_channel), kind="stable")
-    extreme = votes[(abs(history.level[votes] - 0.5) >= 0.5 - EXTREME_REACH) & ~cleared[votes]]
+    extreme = votes[(abs(history.level[votes] - 0.5) >= 0.5 - EXTREME_REACH)]
     lockstep = measure_lockstep(history, extreme)
     coherence = measure_coherence(history, by_channel)
     axes = find_axes(history, lockstep, coherence)
@@ -87,18 +87,18 @@ def _round(history: History, cleared: NDArray[np.bool_], reported: NDArray[np.bo
 
 
 def _joined(history: History, waves: list[Campaign]) -> list[Campaign]:
-    """Votes the same way on the same target are one campaign, however many rounds found them."""
+    """Votes of one channel on the same target are one campaign, however many rounds found them."""
     campaigns: list[Campaign] = []
     holder: dict[int, int] = {}
     for wave in waves:
-        choices = np.unique(history.choices(wave.rows)).tolist()
+        choices = np.unique(2 * history.choices(wave.rows) + history.rated[wave.rows]).tolist()
         index = min(holder.get(choice, len(campaigns)) for choice in choices)
         if index == len(campaigns):
             campaigns.append(wave)
         else:
-            rows, evidence, signs = campaigns[index]
+            rows, evidence, remarks = campaigns[index]
             campaigns[index] = Campaign(
-                np.union1d(rows, wave.rows), max(evidence, wave.evidence), signs | wave.signs
+                np.union1d(rows, wave.rows), max(evidence, wave.evidence), remarks | wave.remarks
             )
         for choice in choices:
             holder.setdefault(choice, index)

@@ -89,7 +89,7 @@ class Trainer:
             with self._database.write() as connection:
                 event_types.reweigh(connection, settings.event_weights)
         with self._database.read() as connection:
-            known = incidents.known(connection)
+            known = incidents.known(connection, lapsed_too=True)
             feedback = histories.everything(connection)
         self._model_cache.sync_catalogue()  # after the feedback, to have every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)

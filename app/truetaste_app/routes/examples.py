@@ -31,6 +31,8 @@ _REGRET = {
 _INCIDENT = {
     "id": 1,
     "kind": "push",
+    "about": "ratings",
+    "lapsed": False,
     "verdict": None,
     "in_effect": True,
     "item_ids": ["7"],

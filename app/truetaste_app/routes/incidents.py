@@ -9,9 +9,11 @@ from fastapi import APIRouter, Body, Depends, Path, Query
 from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, TimedOut
+from truetaste.fraud.incidents.incident import About, Verdict
 from truetaste.store import incidents
-from truetaste.store.incidents import Filed, Verdict
+from truetaste.store.incidents import Filed
 from truetaste.store.sql import counts
+from truetaste_app.fields import Instant
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented
 from truetaste_app.http.parsing import KeyCursor, Limit, Running
@@ -22,11 +24,14 @@ router = APIRouter(prefix="/v1/incidents", tags=["incidents"])
 
 MAX_ACCOUNTS_SHOWN = 1_000
 IncidentId = Annotated[int, Path(ge=1, lt=2**63, examples=[1])]
+Wait = Annotated[bool, Query(description="Wait up to 30 s for it to be in effect.")]
 
 
 class Incident(BaseModel):
     id: int
     kind: str = Field(description="push, bury or hijack.")
+    about: About = Field(description="What most of its votes are; clicks are events of any type.")
+    lapsed: bool = Field(description="Its evidence no longer holds, so it is not listed.")
     verdict: Verdict | None = Field(description="Until there is one, it counts as fraud.")
     in_effect: bool = Field(description="False while a new verdict waits for a refit.")
     item_ids: list[str] = Field(description="The items aimed at.")
@@ -50,10 +55,15 @@ class Ruling(BaseModel):
 
 
 @router.get("")
-def list_incidents(service: Running, limit: Limit = 100, cursor: KeyCursor = None) -> IncidentPage:
+def list_incidents(
+    service: Running,
+    limit: Limit = 100,
+    cursor: KeyCursor = None,
+    since: Annotated[Instant | None, Query(description="Found at this time or later.")] = None,
+) -> IncidentPage:
     """Newest first."""
     with service.database.read() as connection:
-        found = incidents.page(connection, int(cursor) if cursor else None, limit + 1)
+        found = incidents.page(connection, int(cursor) if cursor else None, limit + 1, since)
     return IncidentPage(
         incidents=_describe(service, found[:limit]),
         next_cursor=str(found[-2].id) if len(found) > limit else None,
@@ -77,15 +87,28 @@ async def give_verdict(
     service: Running,
     incident_id: IncidentId,
     ruling: Annotated[Ruling, Body(examples=[{"verdict": "fraud"}])],
-    wait: Annotated[bool, Query(description="Wait up to 30 s for it to be in effect.")] = True,
+    wait: Wait = True,
 ) -> Incident:
     """Store a verdict, and ask for the refit that puts it into effect. Needs the admin key."""
+    return await _rule(service, incident_id, ruling.verdict, wait)
 
+
+@router.delete(
+    "/{incident_id}/verdict", dependencies=[Depends(require_admin)], responses=documented(NotFound)
+)
+async def reopen_incident(service: Running, incident_id: IncidentId, wait: Wait = True) -> Incident:
+    """Withdraw the verdict, so that the incident is open again. Needs the admin key."""
+    return await _rule(service, incident_id, None, wait)
+
+
+async def _rule(
+    service: Service, incident_id: int, verdict: Verdict | None, wait: bool
+) -> Incident:
     def store() -> int:
         with service.database.write() as connection:
             # First, as the trainer takes it, so that the two never wait for each other.
             request = counts.advance(connection, "refits")
-            if not incidents.set_verdict(connection, incident_id, ruling.verdict):
+            if not incidents.set_verdict(connection, incident_id, verdict):
                 raise NotFound(f"there is no incident {incident_id}")
         return request
 
@@ -104,6 +127,8 @@ def _describe(service: Service, found: list[Filed]) -> list[Incident]:
         Incident(
             id=incident_id,
             kind=incident.kind,
+            about=incident.about,
+            lapsed=incident.lapsed,
             verdict=incident.verdict,
             in_effect=in_effect,
             item_ids=[service.model_cache.catalogue.ids[key] for key in incident.items],

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from truetaste.store import incidents
 from truetaste.store.feedback import histories
 from truetaste.store.telemetry import rollups
 from truetaste_app.http.parsing import Running
@@ -43,6 +44,7 @@ class ServiceCollector(Collector):
         status = read_status(self._service)
         with self._service.database.read() as connection:
             sums, distrusted = rollups.lifetime(connection), histories.count_distrusted(connection)
+            open_incidents = incidents.count_open(connection)
         for name, meaning, value in [
             ("ratings", "Current ratings.", status.ratings),
             ("distrusted_ratings", "Current ratings that are distrusted.", distrusted),
@@ -59,6 +61,12 @@ class ServiceCollector(Collector):
             yield GaugeMetricFamily(f"truetaste_{name}", meaning, value)
         for metric, (name, meaning) in COUNTERS.items():
             yield CounterMetricFamily(f"truetaste_{name}", meaning, sums.get(metric, 0))
+        waiting = GaugeMetricFamily(
+            "truetaste_open_incidents", "Incidents without a verdict.", labels=["kind"]
+        )
+        for kind, count in open_incidents.items():
+            waiting.add_metric([kind], count)
+        yield waiting
         yield from _requests(sums)
 
 

@@ -14,7 +14,7 @@ from truetaste.fraud.decision.membership import choose_members, choose_targets
 from truetaste.fraud.detectors.groups import THRESHOLD, Group
 from truetaste.fraud.detectors.windows import COHORT_EXCESS, MOST_BURSTINESS, PLAIN_EXCESS
 from truetaste.fraud.features.history import History, Rows
-from truetaste.fraud.features.runs import SIGNS
+from truetaste.fraud.features.runs import BANDWAGON, COPIED, RANDOM
 
 MOST_LINKED_GROUPS = 64
 """An account links its most suspect groups only, which keeps the cost of linking linear."""
@@ -29,12 +29,19 @@ PERSISTENCE = 2.0
 """Evidence added to a group already in an open incident, so that it does not flicker."""
 
 
+FILLERS = {
+    RANDOM: "also clicked a run of items that have nothing to do with each other",
+    COPIED: "also repeated the clicks of some other account",
+    BANDWAGON: "also clicked a run of nothing but the most popular items",
+}
+
+
 class Campaign(NamedTuple):
     """The votes of one gang, which may push some items and bury others."""
 
     rows: Rows
     evidence: float
-    signs: frozenset[str]  # of scripted filler
+    remarks: frozenset[str]
 
 
 class Decision(NamedTuple):
@@ -78,8 +85,14 @@ def find_campaigns(
     campaigns = []
     for members in np.split(detected[order], run_starts(gang[order])[1:])[:-1]:
         targets = choose_targets(history, [groups[index] for index in members])
-        signs = frozenset(SIGNS).intersection(group.axis for group in targets)
-        campaigns.append(Campaign(choose_members(history, targets), evidence[members].max(), signs))
+        remarks = frozenset(
+            f"Far more of them than usual {FILLERS[group.axis]}."
+            for group in targets
+            if group.axis in FILLERS
+        )
+        campaigns.append(
+            Campaign(choose_members(history, targets), evidence[members].max(), remarks)
+        )
     return Decision(campaigns, doubts)
 
 

@@ -1,14 +1,11 @@
 """How far each account is believed, and how much each row may move other people's lists."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.detectors.groups import BRIEF
-from truetaste.fraud.features.axes import Axis, shared_traits
 from truetaste.fraud.features.expectation import Beta
 from truetaste.fraud.features.history import History, Rows
 
@@ -62,7 +59,7 @@ def _habit(history: History, extreme: Rows) -> NDArray[np.float64]:
     return np.where(ratio > 0, 2 * np.tanh(ratio / 2), 1.5 * np.tanh(ratio / 3))
 
 
-def attack_rows(history: History, axes: Sequence[Axis], members: Rows) -> Rows:
+def attack_rows(history: History, members: Rows) -> Rows:
     """A campaign's votes and their filler, but not the honest life of an account taken over."""
     if history.time[members].min() == UNTIMED:
         return history.rows_of(np.unique(history.account[members]))
@@ -72,9 +69,6 @@ def attack_rows(history: History, axes: Sequence[Axis], members: Rows) -> Rows:
     accounts = history.account[votes[edges[:-1]]]
     rows, times = history.rows_of(accounts), history.time[votes]
     margin = np.clip(np.ptp(times), history.span / 200, history.span / 50)
-    if takeover is None and set(shared_traits(history, axes, members)) - {"first_seen"}:
-        # Made by one script, so nothing is honest but what came before the campaign.
-        return rows[history.time[rows] >= times.min() - margin]
     first, last = times[edges[:-1]] - margin, times[edges[1:] - 1] + margin
     last[history.first_seen[accounts] >= first] = np.inf
     first, last = (np.repeat(bound, history.sizes[accounts]) for bound in (first, last))

@@ -13,9 +13,6 @@ from numpy.typing import NDArray
 from truetaste.feedback import UNTIMED, run_starts
 from truetaste.fraud.features.history import History, Rows
 
-SESSION_GAP = 0.001
-"""A pause longer than this share of the history's span ends an account's session."""
-
 CLOCK_KNOTS, EVENNESS = 65, 0.9
 SHORTEST_TELLING_PROFILE = 8
 COPY_BANDS, HASHES_PER_BAND = 4, 4
@@ -94,7 +91,7 @@ def _time_axis(history: History) -> Axis:
 def _places_in_time(history: History, order: Rows) -> tuple[NDArray, NDArray, NDArray[np.int32]]:
     """The distinct times, the share of sessions before each (and then 1), and each row's time."""
     opens = np.ones(len(order) + 1, bool)
-    opens[1:-1] = np.diff(history.time) > SESSION_GAP * history.span
+    opens[1:-1] = np.diff(history.time) > history.session_gap
     opens[history.first_row] = True
     lengths = np.diff(np.flatnonzero(opens))
     ordered = history.time[order]

@@ -49,6 +49,11 @@ class History:
         return float(np.ptp(timed)) if len(timed) else 0.0
 
     @cached_property
+    def session_gap(self) -> float:
+        """A pause longer than this ends an account's session."""
+        return 0.001 * self.span
+
+    @cached_property
     def sizes(self) -> NDArray[np.intp]:
         """How many rows each account has."""
         return np.diff(self.first_row)

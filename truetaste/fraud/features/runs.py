@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import run_starts
-from truetaste.fraud.features.axes import SESSION_GAP
 from truetaste.fraud.features.clustering import group_by_item
 from truetaste.fraud.features.copies import Index, are_copies, sketch
 from truetaste.fraud.features.history import History, Rows
@@ -57,7 +56,7 @@ class Runs:
 
     def sessions(self) -> Clicks:
         """Where each session starts, and then the end."""
-        pauses = np.diff(self._history.time[self.rows]) > SESSION_GAP * self._history.span
+        pauses = np.diff(self._history.time[self.rows]) > self._history.session_gap
         opens = np.r_[True, pauses, True]
         opens[self.first_click] = True
         return np.flatnonzero(opens)

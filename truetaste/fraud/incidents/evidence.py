@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from truetaste.feedback import UNTIMED
 from truetaste.fraud.features.axes import Axis, shared_traits
 from truetaste.fraud.features.history import History, Rows
-from truetaste.fraud.features.runs import BANDWAGON, COPIED, RANDOM
-from truetaste.fraud.incidents.incident import Incident, Kind
+from truetaste.fraud.incidents.incident import About, Incident, Kind
+from truetaste.fraud.incidents.tracking import Case
 
 BARS = 40
 UNITS = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
@@ -23,65 +23,73 @@ LIKENESSES = {
     "incoherence": "go from item to item in an order that other people do not follow",
     "lockstep": "pick the same items as each other far more often than chance allows",
 }
-FILLERS = {
-    RANDOM: "also clicked a run of items that have nothing to do with each other",
-    COPIED: "also repeated the clicks of some other account",
-    BANDWAGON: "also clicked a run of nothing but the most popular items",
-}
 
 
-def describe(
-    history: History, axes: Sequence[Axis], kind: Kind, members: Rows, signs: frozenset[str]
-) -> Incident:
-    """A new incident that holds these rows, with its likeliest target first."""
+def describe(history: History, axes: Sequence[Axis], case: Case) -> Incident:
+    """The open incident that holds a case's rows, with its likeliest target first."""
+    members, pairs = case.rows, history.pairs(case.rows)
     items, votes = np.unique(history.item[members], return_counts=True)
     # A target is better known by the share of its votes that are in the incident.
     shares = votes / (history.first_about[items + 1] - history.first_about[items])
     times = _known(history.time[members])
-    # Where the accounts both rated and clicked, the ratings tell the story.
-    told = members[history.rated[members] == history.rated[members].any()]
-    hijack = kind == "hijack"
-    context = history.rows_of(history.account[told[:1]]) if hijack else history.rows_about(items)
-    context = context[history.rated[context] == history.rated[told[0]]]
-    if hijack:
-        subject, evidence = "The account's", _hijack_evidence(history, told, context)
+    rated = bool(history.rated[members].sum() >= len(pairs) / 2)
+    if case.kind == "hijack":
+        context = history.rows_of(history.account[members[:1]])
+        context = context[history.rated[context] == rated]
+        subject, evidence = "The account's", _hijack_evidence(history, members, context)
     else:
+        context = history.rows_about(items)
         subject = "The target's" if len(items) == 1 else "The targets'"
-        evidence = _campaign_evidence(history, axes, kind, told, context)
-        evidence += [f"Far more of them than usual {FILLERS[sign]}." for sign in sorted(signs)]
-    inside = np.isin(context, members)
+        evidence = _campaign_evidence(history, axes, case, context, rated) + sorted(case.remarks)
+        context = context[history.rated[context] == rated]
+    about: About = "ratings" if rated else "clicks"
     return Incident(
-        id=None,
-        kind=kind,
+        id=case.id,
+        kind=case.kind,
         verdict=None,
         items=items[np.argsort(-shares, kind="stable")].tolist(),
-        users=history.users[np.unique(history.account[members])].tolist(),
-        members=history.pairs(members),
+        users=np.unique(pairs[:, 0]).tolist(),
+        members=pairs,
         started=float(times.min()) if len(times) else None,
         ended=float(times.max()) if len(times) else None,
         evidence=evidence,
-        chart=_chart(history, f"{subject} {_noun(history, told)}s", context, inside),
+        chart=_chart(history, f"{subject} {about}", context, np.isin(context, members)),
+        about=about,
     )
 
 
+def _votes_cast(history: History, kind: Kind, members: Rows, others: Rows) -> str:
+    """What the accounts did in one channel, beside everybody else."""
+    targets = np.unique(history.item[members])
+    others = others[np.isin(history.item[others], targets)]
+    who = _count(len(np.unique(history.account[members])), "account")
+    what = _count(len(targets), "item")
+    if not history.rated[members[0]]:
+        sent = f"{_count(len(members), 'click')} {'for' if kind == 'push' else 'on'} {what}"
+        return f"{who} sent {sent}, beside {len(others):,} from everybody else."
+    sentence = f"{who} rated {what} {history.value[members].mean():.1f} on average"
+    if not len(others):
+        return sentence + "."
+    rest = f"the other {_count(len(others), 'rating')} of {'it' if len(targets) == 1 else 'them'}"
+    return f"{sentence}, against {history.value[others].mean():.1f} in {rest}."
+
+
 def _campaign_evidence(
-    history: History, axes: Sequence[Axis], kind: Kind, members: Rows, context: Rows
+    history: History, axes: Sequence[Axis], case: Case, context: Rows, rated: bool
 ) -> list[str]:
-    accounts, votes = np.unique(history.account[members], return_counts=True)
+    members, others = case.rows, np.setdiff1d(context, case.rows)
+    accounts, rows_each = np.unique(history.account[members], return_counts=True)
+    votes = np.unique(history.pairs(members)[:, 0], return_counts=True)[1]
     targets = len(np.unique(history.item[members]))
-    others = np.setdiff1d(context, members)
-    noun, them = _noun(history, members), "it" if targets == 1 else "them"
-    who, what = _count(len(accounts), "account"), _count(targets, "item")
-    if history.rated[members[0]]:
-        opening = f"{who} rated {what} {history.value[members].mean():.1f} on average"
-        if len(others):
-            rest = f"the other {_count(len(others), noun)} of {them}"
-            opening += f", against {history.value[others].mean():.1f} in {rest}"
-    else:
-        opening = f"{who} sent {_count(len(members), noun)} "
-        opening += f"{'for' if kind == 'push' else 'against'} {what}"
-        opening += f", beside {len(others):,} from everybody else"
-    sentences = [opening + "."]
+    who, them = _count(len(accounts), "account"), "it" if targets == 1 else "them"
+    sentences = [
+        _votes_cast(history, case.kind, cast, others[history.rated[others] == channel])
+        for channel in (rated, not rated)
+        if len(cast := members[history.rated[members] == channel])
+    ]
+    if len(sentences) > 1:
+        sentences.insert(0, f"{who} took part, with both ratings and clicks.")
+    others, noun = others[history.rated[others] == rated], "rating" if rated else "click"
 
     times = _known(history.time[members])
     if len(times) and np.ptp(times) < history.span / 10:
@@ -97,7 +105,7 @@ def _campaign_evidence(
             f"The accounts move in lockstep: {(votes > 1).sum():,} of them voted on several "
             f"of the same {targets:,} items."
         )
-    if idle := int((history.sizes[accounts] == votes).sum()):
+    if idle := int((history.sizes[accounts] == rows_each).sum()):
         sentences.append(f"{idle:,} of the {who} did nothing else.")
     if len(times):
         older = history.first_seen[accounts] < times.min() - max(np.ptp(times), history.span / 100)
@@ -145,10 +153,6 @@ def _chart(history: History, title: str, rows: Rows, inside: NDArray[np.bool_]) 
 
 def _known(times: NDArray[np.float64]) -> NDArray[np.float64]:
     return times[times != UNTIMED]
-
-
-def _noun(history: History, members: Rows) -> str:
-    return "rating" if history.rated[members[0]] else "event"
 
 
 def _count(number: int, noun: str) -> str:

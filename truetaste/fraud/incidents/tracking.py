@@ -1,72 +1,76 @@
-"""An incident's identity from one scan to the next, and what a verdict does to it."""
+"""An open incident's identity from one scan to the next."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from truetaste.fraud.features.history import History, Rows
-from truetaste.fraud.incidents.incident import Incident, Kind, Verdict
+from truetaste.fraud.incidents.incident import Incident, Kind
 
-GENUINE_SHARE = 1 / 3
-"""A group grows under a verdict of genuine only while this much of it has been ruled on."""
+LEAST_OVERLAP = 1 / 4
+"""Of the smaller of two cases. By judgement: a few shared bystanders do not make them one."""
 
 
 class Case(NamedTuple):
-    """The rows of an incident, and the known incident that it continues, if any."""
+    """The rows of an open incident, before it is put into words."""
 
     kind: Kind
     rows: Rows
-    known: Incident | None = None
-    margin: float = np.inf  # the evidence beyond what an incident needs
-    grown: bool = False  # whether this scan has added rows under a verdict
-    signs: frozenset[str] = frozenset()  # of scripted filler
-
-    @property
-    def verdict(self) -> Verdict | None:
-        return self.known.verdict if self.known else None
+    margin: float = 0.0  # the evidence beyond what an incident needs
+    remarks: frozenset[str] = frozenset()  # sentences of evidence from whatever found it
+    id: int | None = None
 
 
-def locate(history: History, known: Sequence[Incident]) -> list[Case]:
-    """Find the rows of known incidents: those with a verdict first, then the oldest."""
-    ordered = sorted(known, key=lambda incident: (incident.verdict is None, incident.id or 0))
-    return [Case(old.kind, history.rows_of_pairs(old.members), old) for old in ordered]
+def locate(history: History, incident: Incident) -> Case:
+    return Case(incident.kind, history.rows_of_pairs(incident.members), id=incident.id)
 
 
 def track(history: History, found: Sequence[Case], known: Sequence[Case]) -> list[Case]:
-    """Continue the known cases with the ones just found.
+    """The found cases, under the ids of the known ones that they continue. No two share a row.
 
-    A found case continues the first known one of its kind with which it shares rows. A case with
-    a verdict keeps its rows and only grows; an open one is replaced, or lapses.
+    Known cases neither merge nor split: each keeps those of its rows that were found again, and
+    new rows go to the one with the most. A known case with no rows left is not returned.
     """
-    holder = np.full(len(history.item), len(known))
-    for index in reversed(range(len(known))):
-        holder[known[index].rows] = index
-    judged = sum(1 for case in known if case.verdict)
-    current = dict(enumerate(known[:judged]))
-    new = []
+    if not found:
+        return []
+    holder = np.full(len(history.item), -1, np.int32)
+    for index, case in enumerate(known):
+        holder[case.rows] = index
+    parts: dict[int, list[Case]] = defaultdict(list)
+    owner = np.full(len(history.item), -1, np.int32)
+    earlier = list(known)
     for case in sorted(found, key=lambda case: -len(case.rows)):
-        unjudged = case.rows[holder[case.rows] >= judged]
-        if not len(unjudged):
-            continue
-        for index, shared in zip(*np.unique(holder[case.rows], return_counts=True), strict=True):
-            if index < len(known) and _continues(case, known[index], shared):
-                if index < judged:
-                    grown = np.union1d(current[index].rows, unjudged)
-                    current[index] = known[index]._replace(rows=grown, grown=True, signs=case.signs)
-                    break
-                if index not in current:
-                    current[index] = case._replace(rows=unjudged, known=known[index].known)
-                    break
-        else:
-            new.append(case._replace(rows=unjudged))
-    return [current[index] for index in sorted(current)] + new
+        held = holder[case.rows]
+        heirs = _continued(case, held, earlier)
+        if not heirs:
+            heirs = [len(earlier)]
+            earlier.append(case)
+        rows = case.rows[owner[case.rows] < 0]
+        owner[rows] = holder[rows] = np.where(np.isin(holder[rows], heirs), holder[rows], heirs[0])
+        for heir in heirs:
+            parts[heir].append(case._replace(rows=rows[owner[rows] == heir]))
+    cases = [_merged(parts[index], earlier[index].id) for index in sorted(parts)]
+    return [case for case in cases if len(case.rows)]
 
 
-def _continues(case: Case, earlier: Case, shared: int) -> bool:
-    if case.kind != earlier.kind:
-        return False
-    if earlier.verdict == "genuine":
-        # Otherwise an attacker could shelter any number of votes under an old verdict.
-        return shared >= GENUINE_SHARE * len(case.rows)
-    return shared >= min(len(case.rows), len(earlier.rows)) / 4
+def _continued(case: Case, held: np.ndarray, known: Sequence[Case]) -> list[int]:
+    """The positions of the known cases that this one continues, by how much they share."""
+    indexes, shared = np.unique(held[held >= 0], return_counts=True)
+    return [
+        int(index)
+        for count, index in sorted(zip(shared, indexes, strict=True), key=lambda pair: -pair[0])
+        if known[index].kind == case.kind
+        and count >= LEAST_OVERLAP * min(len(case.rows), len(known[index].rows))
+    ]
+
+
+def _merged(parts: Sequence[Case], incident_id: int | None) -> Case:
+    return Case(
+        parts[0].kind,
+        np.sort(np.concatenate([part.rows for part in parts])),
+        max(part.margin for part in parts),
+        frozenset().union(*(part.remarks for part in parts)),
+        incident_id,
+    )

@@ -182,6 +182,8 @@ incidents = Table(
     Column("verdict", Text),
     Column("finding", JSON, nullable=False),
     Column("members", LargeBinary, nullable=False),
+    Column("lapsed_at", Double),
+    Column("fitted_verdict", Text),  # the one that the last refit knew of
     sqlite_autoincrement=True,
 )
 

@@ -45,7 +45,7 @@ def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[
 
 
 def open_incidents(connection: Connection) -> int:
-    unjudged = tables.incidents.c.verdict.is_(None)
+    unjudged = tables.incidents.c.verdict.is_(None) & tables.incidents.c.lapsed_at.is_(None)
     return connection.execute(select(func.count()).where(unjudged)).scalar_one()
 
 
