@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
 from pydantic_core import core_schema
 
+from truetaste.filters import syntax
 from truetaste.filters.index import TAGS
 from truetaste.store.items import MAX_ATTRIBUTES
 
@@ -111,6 +112,11 @@ def _from_iso(text: str) -> datetime:
         raise ValueError("is not an ISO 8601 time, such as 2026-03-01T12:00:00Z") from None
 
 
+def _well_formed(text: str) -> str:
+    syntax.parse(text)
+    return text
+
+
 def _not_reserved(attributes: dict[str, Any]) -> dict[str, Any]:
     if TAGS in attributes:
         raise ValueError(f"{TAGS!r} is a field of the item, so no attribute may have that name")
@@ -166,3 +172,4 @@ Attribute = Annotated[
 Attributes = Annotated[
     dict[Tag, Attribute | None], Field(max_length=2 * MAX_ATTRIBUTES), AfterValidator(_not_reserved)
 ]
+Filter = Annotated[str, Field(max_length=syntax.MAX_LENGTH), AfterValidator(_well_formed)]

@@ -13,7 +13,7 @@ import pytest
 from tests.conftest import running_api
 from tests.service.calls import NOON, open_shop, stored
 from truetaste import AsyncClient, Client
-from truetaste.client import operations, results
+from truetaste.client import lists, operations, results
 from truetaste.errors import Forbidden, InvalidInput, NotFound, Unauthorized
 from truetaste.fraud import Incident
 from truetaste.store import incidents
@@ -31,7 +31,12 @@ def test_a_shop_can_be_run_through_the_client(client, embedded_api):
     assert first.items[0].because
     assert sorted(first.item_ids + second.item_ids) == sorted(f"tea-{n}" for n in range(6, 30))
     assert client.rank("new", ["unknown", "tea-0"], explore=False).item_ids == ["tea-0", "unknown"]
-    assert len(client.similar("tea-0", 4)) == 4
+    similar = client.similar("tea-0", 4, pin={"cocoa-1": 2})
+    assert (len(similar), similar[1].item_id, similar.source) == (4, "cocoa-1", "similar")
+    basket = client.recommend(item_ids="tea-0", boost={"'cocoa' IN tags": 1e6}, label="basket")
+    assert all(item.startswith("cocoa") for item in basket.item_ids)
+    for listed in client.latest(40, filter="'tea' IN tags"), client.trending(40, tags="tea"):
+        assert len(listed.items) == 30
 
     client.add_event("new", "tea-6", "click", recommendation_id=first.recommendation_id, wait=True)
     (event,) = client.events(user_id="new")
@@ -121,8 +126,8 @@ def test_both_clients_cover_every_route_and_field(embedded_api):
     spec = embedded_api.get("/openapi.json").json()
     offered = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
     assert offered == {name for name in vars(AsyncClient) if not name.startswith("_")} - {"aclose"}
-    assert list(inspect.signature(Client.similar).parameters) == ["self", "item_id", "n"]
-    source = Path(operations.__file__).read_text()
+    assert list(inspect.signature(Client.similar).parameters)[:3] == ["self", "item_id", "n"]
+    source = "".join(Path(module.__file__).read_text() for module in (lists, operations))
     for path in spec["paths"]:
         if path.startswith("/v1/"):
             assert re.sub(r"/\{\w+\}$", "", path).rpartition("/")[2] in source

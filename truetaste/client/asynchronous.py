@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from truetaste.client import operations
+from truetaste.client import lists, operations
 from truetaste.client.exchange import Exchange, Outcome, Plan, method_for
 from truetaste.client.listing import Listing, Shape
 
@@ -47,9 +47,11 @@ class AsyncClient(Exchange):
     add_ratings = _awaitable(operations.add_ratings)
     add_events = _awaitable(operations.add_events)
     add_items = _awaitable(operations.add_items)
-    recommend = _awaitable(operations.recommend)
-    rank = _awaitable(operations.rank)
-    similar = _awaitable(operations.similar)
+    recommend = _awaitable(lists.recommend)
+    rank = _awaitable(lists.rank)
+    similar = _awaitable(lists.similar)
+    trending = _awaitable(lists.trending)
+    latest = _awaitable(lists.latest)
     item = _awaitable(operations.item)
     user = _awaitable(operations.user)
     incident = _awaitable(operations.incident)

@@ -6,7 +6,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from truetaste.client import operations
+from truetaste.client import lists, operations
 from truetaste.client.exchange import Exchange, Outcome, Plan, method_for
 from truetaste.client.listing import Listing, Shape
 
@@ -42,9 +42,11 @@ class Client(Exchange):
     add_ratings = _blocking(operations.add_ratings)
     add_events = _blocking(operations.add_events)
     add_items = _blocking(operations.add_items)
-    recommend = _blocking(operations.recommend)
-    rank = _blocking(operations.rank)
-    similar = _blocking(operations.similar)
+    recommend = _blocking(lists.recommend)
+    rank = _blocking(lists.rank)
+    similar = _blocking(lists.similar)
+    trending = _blocking(lists.trending)
+    latest = _blocking(lists.latest)
     item = _blocking(operations.item)
     user = _blocking(operations.user)
     incident = _blocking(operations.incident)

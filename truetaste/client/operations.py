@@ -1,6 +1,5 @@
-"""Every operation of the API. Each is a method of both clients, under the same name."""
+"""The API's operations, lists aside. Each is a method of both clients, under the same name."""
 
-from collections.abc import Iterable
 from typing import Any, Literal, SupportsFloat
 
 from truetaste.client import results
@@ -9,8 +8,6 @@ from truetaste.client.encoding import (
     Rows,
     Time,
     id_in_url,
-    id_of,
-    ids_of,
     path_to,
     records,
     time_in_url,
@@ -20,7 +17,6 @@ from truetaste.client.exchange import Call, Plan
 from truetaste.client.listing import Listing
 from truetaste.client.writing import LEARNING_WAIT, write
 
-Objective = Literal["blend", "rating"]
 REFIT_WAIT = 660.0
 
 _WHEN_AND_WHY = ("timestamp", "event_id", "recommendation_id")
@@ -95,44 +91,6 @@ def items() -> Listing[results.Item]:
 def incidents(*, since: Time | None = None) -> Listing[results.Incident]:
     """Iterate over the campaigns and hijacks found from `since` on, newest first."""
     return Listing("incidents", results.Incident, {"since": time_in_url(since)})
-
-
-def recommend(
-    user_id: Id,
-    n: int = 10,
-    *,
-    tags: str | Iterable[str] = (),
-    exclude: Id | Iterable[Id] = (),
-    cursor: str | None = None,
-    explore: bool = True,
-    objective: Objective = "blend",
-    explain: bool = False,
-) -> Plan[results.Recommendations]:
-    """The best items that the user has not rated. `cursor` is the last page's `next_cursor`."""
-    query = _filters(user_id) | {"n": n, "tag": ids_of(tags), "exclude": ids_of(exclude)}
-    query |= {"cursor": cursor, "explore": explore, "objective": objective, "explain": explain}
-    return results.Recommendations.model_validate((yield Call("GET", "/v1/recommendations", query)))
-
-
-def rank(
-    user_id: Id,
-    item_ids: Iterable[Id],
-    n: int | None = None,
-    *,
-    explore: bool = True,
-    objective: Objective = "blend",
-    explain: bool = False,
-) -> Plan[results.Recommendations]:
-    """Your candidates in order, rated before or not."""
-    asked = {"user_id": id_of(user_id), "item_ids": ids_of(item_ids), "n": n}
-    body = to_json(asked | {"explore": explore, "objective": objective, "explain": explain})
-    return results.Recommendations.model_validate((yield Call("POST", "/v1/rankings", body=body)))
-
-
-def similar(item_id: Id, n: int = 10) -> Plan[list[results.ListedItem]]:
-    """Items like this one."""
-    answer = yield Call("GET", "/v1/similar", _filters(item_id=item_id) | {"n": n})
-    return [results.ListedItem.model_validate(item) for item in answer["items"]]
 
 
 def item(item_id: Id) -> Plan[results.Item]:

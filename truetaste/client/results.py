@@ -65,12 +65,23 @@ class Recommendations(Result):
     recommendation_id: str
     """Send it back with the ratings and events that this list earns."""
     source: str
+    holdout: bool
     items: list[ListedItem]
     next_cursor: str | None
 
     @property
     def item_ids(self) -> list[str]:
         return [item.item_id for item in self.items]
+
+
+class SimilarItems(list[ListedItem]):
+    """The items, with the rest of the answer as attributes."""
+
+    def __init__(self, answer: Recommendations) -> None:
+        super().__init__(answer.items)
+        self.items, self.item_ids, self.source = answer.items, answer.item_ids, answer.source
+        self.recommendation_id, self.holdout = answer.recommendation_id, answer.holdout
+        self.next_cursor = answer.next_cursor
 
 
 class User(Result):

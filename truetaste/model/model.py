@@ -1,9 +1,9 @@
 """One version of everything that is learnt about items."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,8 +18,9 @@ from truetaste.model.liking.parameters import Liking
 from truetaste.model.scale import Scale
 from truetaste.model.serialization import flatten, restore
 from truetaste.model.spectral import Matrix
+from truetaste.model.trends import Trends
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
 
 
@@ -42,6 +43,7 @@ class Model:
     interest: Interest
     shadow: Halves | None
     """The two halves with every row believed; None in the undefended model itself."""
+    trends: Trends
 
     @property
     def n_items(self) -> int:
@@ -65,6 +67,11 @@ class Model:
     def table(self) -> Matrix:
         """A row an item: liking's vector and offset."""
         return np.column_stack([self.liking.vectors, self.liking.offsets])
+
+    @cached_property
+    def rises(self) -> Callable[[int, int], NDArray[np.float64]]:
+        """`Trends.rises`, remembered for the few windows that a site asks for."""
+        return lru_cache(8)(partial(self.trends.rises, self.n_items))
 
     def with_items(self, facts: Mapping[int, ItemFacts]) -> Self:
         """This version with items added or described anew.
@@ -106,7 +113,7 @@ class Model:
             "learnt": self.learnt,
             **self.reputation.to_arrays(),
         }
-        for name in "scale", "content", "liking", "interest":
+        for name in "scale", "content", "liking", "interest", "trends":
             arrays |= flatten(getattr(self, name), name)
         if self.shadow is not None:
             arrays |= flatten(self.shadow, "shadow")
@@ -130,4 +137,5 @@ class Model:
                 restore(Liking, "liking", arrays),
                 restore(Interest, "interest", arrays),
                 restore(Halves, "shadow", arrays) if "shadow.liking.noise" in arrays else None,
+                restore(Trends, "trends", arrays),
             )

@@ -15,6 +15,7 @@ from truetaste.model.liking.trainer import fit_liking
 from truetaste.model.model import Halves, Model
 from truetaste.model.scale import Scale, learn_scale
 from truetaste.model.taste.prior import POPULATION
+from truetaste.model.trends import Trends
 
 DEFAULTS = ModelConfig()
 TOPIC_COLUMNS = 8
@@ -60,8 +61,9 @@ def train(
         defended,
     )
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
+    trends = Trends.of(feedback, influence, scale)
     return Model(
-        config, scale, reputation, content, support > 0, liking, interest, shadow
+        config, scale, reputation, content, support > 0, liking, interest, shadow, trends
     ), incidents
 
 

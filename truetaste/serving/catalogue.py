@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truetaste.feedback import ItemFacts
 from truetaste.filters.columns import Mask
@@ -46,9 +47,27 @@ class Catalogue:
         wanted = (key for key in described if key >= n_items or key not in self.deleted)
         return {key: self.facts[key] for key in wanted}
 
-    def with_tags(self, tags: Sequence[str], n_items: int) -> Mask | None:
-        """Which of the first `n_items` items have all these tags; None if no tag is given."""
-        return self.attributes.tagged(tags)[:n_items] if tags else None
+    def allowed(
+        self, tags: Sequence[str], filter: str | None, n_items: int, *, strict: bool = True
+    ) -> Mask | None:
+        """Which of the first `n_items` items have these tags and pass the filter; None for all."""
+        mask = None if filter is None else self.attributes.matching(filter, strict=strict)
+        if tags:
+            tagged = self.attributes.tagged(tags)[:n_items]
+            return tagged if mask is None else tagged & mask[:n_items]
+        return mask if mask is None or len(mask) == n_items else mask[:n_items]
+
+    def boosts(
+        self, boosts: Sequence[tuple[str, float]], n_items: int
+    ) -> NDArray[np.float32] | None:
+        """For each item, the logarithm of the product of the factors whose filters it passes."""
+        if not boosts:
+            return None
+        total = np.zeros(n_items, np.float32)
+        for filter, factor in boosts:
+            passes = self.attributes.matching(filter, strict=False)[:n_items]
+            total += passes * np.float32(np.log(factor))
+        return total
 
     def _take_in(self, rows: Sequence[Row]) -> list[int]:
         keys = [row.key for row in rows]

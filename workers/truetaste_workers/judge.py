@@ -42,11 +42,9 @@ def judge_lists(
             key, _, revision, _ = known.get(user_id, (NO_USER, "", 0, 0.0))
             before, judged_with = earlier.get(list_id, Outcome()), [edition.version, revision]
             outcomes[list_id] = before._replace(judged_with=judged_with)
-            if before.judged_with != judged_with and detail.items:
-                query = _query(detail, catalogue, model.n_items)
-                cases[list_id] = ServedList(
-                    key, detail.revision, query, detail.items, detail.greedy, before.shadow
-                )
+            is_due = detail.is_judged and before.judged_with != judged_with
+            if is_due and (case := _case(key, detail, before.shadow, catalogue, model.n_items)):
+                cases[list_id] = case
         rows = histories.for_looking_back(connection, {case.user for case in cases.values()})
     if cases:
         judgements = judge(model, rows, list(cases.values()), available)
@@ -83,11 +81,29 @@ def judge_due_lists(database: Database, model_cache: ModelCache) -> float:
     return REST_PER_WORK * (time.time() - now)
 
 
-def _query(detail: Detail, catalogue: Catalogue, n_items: int) -> Query:
-    return Query(
-        detail.n,
+def _case(
+    user: int, detail: Detail, shadow: list[int] | None, catalogue: Catalogue, n_items: int
+) -> ServedList | None:
+    """The places that were ours to fill: not those pinned, boosted or asked for again."""
+    theirs = {*detail.promoted, *detail.repeated}
+    items, greedy = (
+        [key for key in keys if key not in theirs] for keys in (detail.items, detail.greedy)
+    )
+    if not items:
+        return None
+    allowed = catalogue.allowed(detail.tags, detail.filter, n_items, strict=False)
+    boosts = catalogue.boosts(detail.boosts, n_items)
+    if boosts is not None:
+        allowed = boosts <= 0 if allowed is None else allowed & (boosts <= 0)
+    query = Query(
+        len(items),
         detail.objective,
         candidates=None if detail.candidates is None else np.array(detail.candidates, np.int32),
-        allowed=catalogue.with_tags(detail.tags, n_items),
-        exclude=np.array(detail.exclude, np.int32),
+        allowed=allowed,
+        exclude=np.array([*detail.exclude, *theirs], np.int32),
+        seen=detail.seen and "exclude",
+        basket=np.array(detail.basket, np.int32) if detail.basket else None,
+        boosts=boosts,
+        diversity=detail.diversity,
     )
+    return ServedList(user, detail.revision, query, items, greedy, shadow)

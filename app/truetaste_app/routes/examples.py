@@ -57,10 +57,10 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "ServedList": {
         "recommendation_id": "064bf51a3c2e005d1f20a70001",
         "source": "personal",
+        "holdout": False,
         "items": [_LISTED],
         "next_cursor": "6",
     },
-    "SimilarItems": {"items": [_LISTED | {"score": 0.8}]},
     "User": {
         "user_id": "42",
         "preference_vector": [0.2, -0.7, 0.4],

@@ -1,4 +1,4 @@
-"""Recommendations, rankings and similar items."""
+"""Every route that lists. A POST takes what its GET does as a JSON body, and boosts and pins."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,37 +6,27 @@ from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, Field
 
 from truetaste.errors import NotFound, Overloaded, TooLarge
-from truetaste_app.fields import MAX_BATCH, MAX_PAGE, Id, Tag
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express
-from truetaste_app.http.parsing import ExactBody, Running
+from truetaste_app.http.parsing import Running
 from truetaste_app.http.query import from_query
-from truetaste_app.service.recommender import Ask, read_cursor
+from truetaste_app.routes.list_requests import (
+    LatestBody,
+    LatestQuery,
+    RankingBody,
+    RecommendationBody,
+    RecommendationQuery,
+    SimilarBody,
+    SimilarQuery,
+    TrendingBody,
+    TrendingQuery,
+)
 
-router = APIRouter(prefix="/v1", tags=["lists"])
+router = APIRouter(prefix="/v1", tags=["lists"], responses=documented(Overloaded))
 
-MAX_TAG_FILTERS = 100
-
-
-class ListRequest(BaseModel):
-    user_id: Id = Field(description="An unknown user gets the popular list.")
-    explore: bool = Field(True, description="Give a few slots to items that may prove better.")
-    objective: Literal["blend", "rating"] = Field(
-        "blend", description="blend: interest and liking. rating: liking alone."
-    )
-    explain: bool = Field(False, description="Add the ratings that most explain each item.")
-
-
-class RecommendationRequest(ListRequest):
-    n: int = Field(10, ge=1, le=MAX_PAGE, description="How many items.")
-    tag: tuple[Tag, ...] = Field((), max_length=MAX_TAG_FILTERS, description="All must match.")
-    exclude: tuple[Id, ...] = Field((), description="Items to leave out.")
-    cursor: str | None = Field(None, description="The last page's next_cursor.")
-
-
-class RankingRequest(ListRequest, ExactBody):
-    item_ids: list[Id] = Field(max_length=MAX_BATCH, fail_fast=True, description="The candidates.")
-    n: int | None = Field(None, ge=1, le=MAX_BATCH, description="How many; all if left out.")
+PIN = [{"item_id": "7", "position": 1}]
+BOOST = [{"filter": "'green' IN tags", "factor": 2}]
+BASKET = {"user_id": "42", "item_ids": ["7"], "boost": BOOST, "label": "basket"}
 
 
 class Cause(BaseModel):
@@ -60,53 +50,85 @@ class RecommendedItem(ListedItem):
 
 class ServedList(BaseModel):
     recommendation_id: str = Field(description="Send it back with the ratings that this earns.")
-    source: Literal["personal", "popular"]
+    source: Literal["personal", "popular", "similar", "trending", "latest"]
+    holdout: bool = Field(description="Whether the undefended model made it, for a held-out user.")
     items: list[RecommendedItem]
     next_cursor: str | None
-
-
-class SimilarItems(BaseModel):
-    items: list[ListedItem]
 
 
 SERVED: dict[str, Any] = {"response_model": ServedList, "response_model_exclude_unset": True}
 
 
-@router.get("/recommendations", responses=documented(Overloaded), **SERVED)
-async def recommend(service: Running, asked: Annotated[RecommendationRequest, Query()]) -> Any:
+@router.get("/recommendations", **SERVED)
+async def recommend(service: Running, asked: Annotated[RecommendationQuery, Query()]) -> Any:
     """The best items that the user has not yet rated, clicked or bought."""
-    shown = read_cursor(asked.cursor) if asked.cursor else ()
-    how = (asked.objective, asked.explore, asked.explain)
-    ask = Ask(asked.user_id, asked.n, *how, asked.tag, asked.exclude, shown)
+    return await service.recommender.submit(asked.ask(**asked.how()))
+
+
+@router.post("/recommendations", responses=documented(TooLarge), **SERVED)
+async def recommend_with_rules(
+    service: Running, asked: Annotated[RecommendationBody, Body(examples=[BASKET])]
+) -> Any:
+    """The same for a user, a basket or both, with boosts and pins."""
+    basket = tuple(dict.fromkeys(asked.item_ids or ()))
+    ask = asked.ask(basket=basket, **asked.how(), **asked.promotions())
     return await service.recommender.submit(ask)
 
 
-@router.post("/rankings", responses=documented(TooLarge, Overloaded), **SERVED)
+@router.post("/rankings", responses=documented(TooLarge), **SERVED)
 async def rank_candidates(
     service: Running,
-    asked: Annotated[RankingRequest, Body(examples=[{"user_id": "42", "item_ids": ["7", "8"]}])],
+    asked: Annotated[RankingBody, Body(examples=[{"user_id": "42", "item_ids": ["7", "8"]}])],
 ) -> Any:
     """Your candidates in order, rated before or not. Unknown ones come last; hidden ones go."""
-    candidates = list(dict.fromkeys(asked.item_ids))
-    n = min(asked.n or MAX_BATCH, len(candidates)) or 1
-    ask = Ask(
-        asked.user_id, n, asked.objective, asked.explore, asked.explain, candidates=candidates
-    )
-    return await service.recommender.submit(ask)
+    return await service.recommender.submit(asked.ask())
 
 
-@router.get("/similar", response_model=SimilarItems, responses=documented(NotFound))
-def similar_items(
-    service: Running,
-    item_id: Annotated[Id, Query(description="The item to match.")],
-    n: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 10,
-) -> Any:
+@router.get("/similar", responses=documented(NotFound), **SERVED)
+async def similar_items(service: Running, asked: Annotated[SimilarQuery, Query()]) -> Any:
     """Items like this one, judged by trusted feedback and by content."""
-    return {"items": service.recommender.similar(item_id, n)}
+    return await service.recommender.submit(asked.ask())
+
+
+@router.post("/similar", responses=documented(NotFound, TooLarge), **SERVED)
+async def similar_items_with_rules(
+    service: Running,
+    asked: Annotated[SimilarBody, Body(examples=[{"item_id": "7", "boost": BOOST}])],
+) -> Any:
+    """The same, with boosts and pins."""
+    return await service.recommender.submit(asked.ask(**asked.promotions()))
+
+
+@router.get("/trending", **SERVED)
+async def trending_items(service: Running, asked: Annotated[TrendingQuery, Query()]) -> Any:
+    """What trusted accounts take up more than they did. The rest score below 0, by popularity."""
+    return await service.recommender.submit(asked.ask())
+
+
+@router.post("/trending", responses=documented(TooLarge), **SERVED)
+async def trending_items_with_rules(
+    service: Running, asked: Annotated[TrendingBody, Body(examples=[{"window": "7d", "pin": PIN}])]
+) -> Any:
+    """The same, with boosts and pins."""
+    return await service.recommender.submit(asked.ask(**asked.promotions()))
+
+
+@router.get("/latest", **SERVED)
+async def latest_items(service: Running, asked: Annotated[LatestQuery, Query()]) -> Any:
+    """The newest items by published_at."""
+    return await service.recommender.submit(asked.ask())
+
+
+@router.post("/latest", responses=documented(TooLarge), **SERVED)
+async def latest_items_with_rules(
+    service: Running, asked: Annotated[LatestBody, Body(examples=[{"pin": PIN}])]
+) -> Any:
+    """The same, with boosts and pins."""
+    return await service.recommender.submit(asked.ask(**asked.promotions()))
 
 
 EXPRESS: dict[str, Express] = {
     "GET /v1/recommendations": lambda service, query, _: recommend(
-        service, from_query(RecommendationRequest, query)
+        service, from_query(RecommendationQuery, query)
     ),
 }

@@ -21,9 +21,14 @@ Starting at once would split them into two halves that fight for the interpreter
 
 
 class Batcher(Generic[Job, Result]):
-    """Runs one batch at a time. What arrives meanwhile forms the next; there is no timer."""
+    """Runs one batch at a time. What arrives meanwhile forms the next; there is no timer.
 
-    def __init__(self, work: Callable[[list[Job]], Sequence[Result]], batch_size: int) -> None:
+    `work` refuses one job of a batch by giving an exception as its result.
+    """
+
+    def __init__(
+        self, work: Callable[[list[Job]], Sequence[Result | Exception]], batch_size: int
+    ) -> None:
         self._work, self._batch_size = work, batch_size
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[tuple[Job, asyncio.Future[Result], int]] = deque()
@@ -54,16 +59,19 @@ class Batcher(Generic[Job, Result]):
         batch.add_done_callback(partial(self._finish, futures))
 
     def _finish(
-        self, futures: list[asyncio.Future[Result]], batch: asyncio.Future[Sequence[Result]]
+        self,
+        futures: list[asyncio.Future[Result]],
+        batch: asyncio.Future[Sequence[Result | Exception]],
     ) -> None:
         error = batch.exception()
         for position, future in enumerate(futures):
             if future.cancelled():
                 continue
-            if error:
-                future.set_exception(error)
+            result = error or batch.result()[position]
+            if isinstance(result, BaseException):
+                future.set_exception(result)
             else:
-                future.set_result(batch.result()[position])
+                future.set_result(result)
         self._gather(batch.get_loop(), GATHERING_TURNS)
 
     def _gather(self, loop: asyncio.AbstractEventLoop, turns: int) -> None:

@@ -1,6 +1,7 @@
 """Taking in ratings and events: commit, then tell the learners, then answer."""
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -81,9 +82,10 @@ class Ingest:
         journal.count("ratings", recorded.ratings)
         journal.count("events", recorded.events)
         for entry in recorded.answers:
+            count = partial(journal.count_answer, entry["user_id"], str(entry["recommendation_id"]))
             if "type" in entry:
                 if self._settings.event_weights[entry["type"]] >= CLICK_WEIGHT:
-                    journal.count_answer(entry["user_id"], "answered_clicks")
+                    count("answered_clicks")
             elif scale.floor <= entry["rating"] <= scale.ceiling:
-                journal.count_answer(entry["user_id"], "answered_ratings")
-                journal.count_answer(entry["user_id"], "answered_rating_sum", entry["rating"])
+                count("answered_ratings")
+                count("answered_rating_sum", entry["rating"])

@@ -13,6 +13,7 @@ from truetaste.store.sql.time_ids import time_of
 from truetaste.store.telemetry import rollups, served_lists
 from truetaste.store.telemetry.served_lists import Logged, Outcome
 from truetaste_app.service.holdout import arm_of
+from truetaste_app.service.labels import LabelTallies
 from truetaste_workers.judge import FIRST_JUDGED_AFTER
 
 FLUSH_SECONDS = 0.1
@@ -31,22 +32,27 @@ class Journal:
         self._lists: deque[Logged] = deque(maxlen=MAX_BUFFERED)
         self._requests: deque[tuple[str, int, float]] = deque(maxlen=MAX_BUFFERED)
         self._amounts: deque[tuple[int | None, str, float]] = deque(maxlen=MAX_BUFFERED)
+        self._labelled = LabelTallies(MAX_BUFFERED)
         self._flushing, self._random = threading.Lock(), random.Random()
         self._allowance, self._allowed_at = float(JUDGED_IN_A_BURST), time.monotonic()
 
     def log_lists(self, lists: Sequence[Logged]) -> None:
         self._lists.extend(lists)
-        self.count("lists", len(lists))
-        for logged in lists if self._holdout_share else ():
-            self.count(arm_of(logged.user_id, self._holdout_share).metric("lists"))
+        self.count("lists", sum([logged.detail.source != "export" for logged in lists]))
+        for list_id, user_id, detail in lists:
+            if self._holdout_share and user_id:
+                self.count(arm_of(user_id, self._holdout_share).metric("lists"))
+            if detail.label:
+                self._labelled.add(detail.label, list_id)
 
     def count(self, metric: str, amount: float = 1) -> None:
         if amount:
             self._amounts.append((int(time.time()), metric, amount))
 
-    def count_answer(self, user_id: str, metric: str, amount: float = 1) -> None:
+    def count_answer(self, user_id: str, list_id: str, metric: str, amount: float = 1) -> None:
         """Count something that a user did with a recommended item."""
         self.count(metric, amount)
+        self._labelled.add(None, list_id, metric, amount)
         if self._holdout_share:
             self.count(arm_of(user_id, self._holdout_share).metric(metric), amount)
 
@@ -56,6 +62,7 @@ class Journal:
     def flush(self) -> None:
         with self._flushing:
             self._amounts.extend(_request_amounts(_drain(self._requests)))
+            self._amounts.extend(self._labelled.drain(self._database))
             lists, amounts = _drain(self._lists), _drain(self._amounts)
             if not lists and not amounts:
                 return
@@ -73,7 +80,9 @@ class Journal:
                 raise
 
     def _draw_for_judging(self, lists: list[Logged]) -> list[tuple[str, float, float, Outcome]]:
-        ids = [logged.id for logged in lists if not logged.detail.holdout]
+        ids = [
+            logged.id for logged in lists if logged.detail.is_judged and not logged.detail.holdout
+        ]
         now = time.monotonic()
         earned = (now - self._allowed_at) * JUDGED_PER_SECOND
         allowance = min(self._allowance + earned, JUDGED_IN_A_BURST)

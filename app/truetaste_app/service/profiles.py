@@ -66,7 +66,8 @@ class Profiles:
                     behind.add(user_id)
             else:
                 found.append(Found(current))
-                absent.add(user_id)
+                if user_id:  # a guest has none
+                    absent.add(user_id)
         if absent or behind:
             solved = self._solve(current, absent | behind)
             found = [solved.get(*pair) for pair in zip(user_ids, found, strict=True)]

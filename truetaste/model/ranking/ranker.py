@@ -1,8 +1,7 @@
-"""Lists of items for users, and items like a given one."""
+"""The one list pipeline: candidates, scores, the caller's rules, and the last filter."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +9,13 @@ from numpy.typing import NDArray
 from truetaste.compiled import compiled
 from truetaste.model.interest.parameters import Recents
 from truetaste.model.model import Model
+from truetaste.model.ranking import rules
+from truetaste.model.ranking.baskets import with_baskets
+from truetaste.model.ranking.candidates import eligible_for, own_items, settle_seen
 from truetaste.model.ranking.exploration import explore, shortlist_size
-from truetaste.model.ranking.scorer import Eligible, shortlists
-from truetaste.model.ranking.top_k import take_best
+from truetaste.model.ranking.orders import in_order, like
+from truetaste.model.ranking.query import Keys, Mask, Page, Query
+from truetaste.model.ranking.scorer import Best, shortlists
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.profile import ProfileBatch, unpack
 from truetaste.regression._solvers.factorization import dot
@@ -21,37 +24,11 @@ BATCH = 64
 """Queries taken at once: each may need a filter as long as the catalogue."""
 
 SHORT_LIST = 16
-
-TRAITS_SHARE = 0.3
-"""How much of the similarity of two items comes from their facts, and not their audiences."""
-
-
-class Query(NamedTuple):
-    n: int = 10
-    objective: Literal["blend", "rating"] = "blend"
-    explore: bool = True
-    candidates: NDArray[np.int32] | None = None
-    """Rank only these, rated before or not."""
-    allowed: NDArray[np.bool_] | None = None
-    """A filter over the catalogue."""
-    exclude: NDArray[np.int32] | None = None
-
-
-class Page(NamedTuple):
-    items: list[int]
-    scores: list[float]
-    predicted: list[float]
-    explored: list[bool]
-    greedy: list[int]
-    """The list as it would be without exploration."""
-    personal: bool
+NO_KEYS = np.empty(0, np.int32)
 
 
 def rank(
-    model: Model,
-    profiles: Sequence[bytes | None],
-    queries: Sequence[Query],
-    available: NDArray[np.bool_],
+    model: Model, profiles: Sequence[bytes | None], queries: Sequence[Query], available: Mask
 ) -> list[Page]:
     """A page for each query. A profile of None, an unknown user, gets the trusted-popular list.
 
@@ -59,48 +36,59 @@ def rank(
     """
     if len(available) != model.n_items:
         raise ValueError(f"available covers {len(available)} items, the model {model.n_items}")
-    # A batch works at the length of its longest list, so long lists are kept apart.
-    by_length = defaultdict(list)
+    rows = [row for row, query in enumerate(queries) if query.pins]
+    if not rows:
+        return _in_batches(model, profiles, queries, available)
+    for_pins = [rules.for_pins(queries[row], available) for row in rows]
+    pinned = _in_batches(model, [profiles[row] for row in rows], for_pins, available)
+    rest = list(queries)
+    for row, page in zip(rows, pinned, strict=True):
+        rest[row] = rules.around_pins(queries[row], page)
+    pages = _in_batches(model, profiles, rest, available)
+    for row, page in zip(rows, pinned, strict=True):
+        pages[row] = rules.with_pins(queries[row], pages[row], page)
+    return pages
+
+
+def similar(model: Model, item: int, n: int, available: Mask) -> Page:
+    """The items most like this one, for nobody in particular."""
+    if item >= model.n_items or n < 1:
+        return Page([], [], [], [], [], False)
+    return rank(model, [None], [like(item, Query(n))], available)[0]
+
+
+def _in_batches(
+    model: Model, profiles: Sequence[bytes | None], queries: Sequence[Query], available: Mask
+) -> list[Page]:
+    # A batch works at the depth of its deepest list, so deep lists are kept apart.
+    depths, groups = [], defaultdict(list)
     for row, query in enumerate(queries):
-        by_length[max(query.n, SHORT_LIST).bit_length()].append(row)
+        depths.append(
+            max(query.n, query.contenders, rules.DIVERSITY_POOL if query.diversity else 0)
+        )
+        groups[max(depths[-1], SHORT_LIST).bit_length(), query.order is None].append(row)
     pages: dict[int, Page] = {}
-    for alike in by_length.values():
+    for alike in groups.values():
         for first in range(0, len(alike), BATCH):
             rows = alike[first : first + BATCH]
             batch = unpack(model, [profiles[row] for row in rows])
-            answers = _rank(model, batch, [queries[row] for row in rows], available)
+            width = shortlist_size(min(max([depths[row] for row in rows]), model.n_items))
+            answers = _rank(model, batch, [queries[row] for row in rows], available, width)
             pages.update(zip(rows, answers, strict=True))
     return [pages[row] for row in range(len(queries))]
 
 
-def similar(model: Model, item: int, n: int, available: NDArray[np.bool_]) -> Page:
-    """The items most like this one in audience and in facts, with scores of at most 1."""
-    if item >= model.n_items or n < 1:
-        return Page([], [], [], [], [], False)
-    sources, traits = model.interest.sources, model.interest.traits
-    scores = (1 - TRAITS_SHARE) * (sources @ sources[item]) + TRAITS_SHARE * (traits @ traits[item])
-    ids, best = np.empty((1, n), np.int32), np.empty(n, np.float32)
-    take_best(scores, _mask(Query(exclude=np.array([item])), available), ids[0], best)
-    taste = model.liking.prior_mean[None].astype(np.float32)
-    predicted, (count,) = _predict(model.table, taste, ids, model.scale.low, model.scale.high)
-    items = ids[0, :count].tolist()
-    return Page(
-        items, best[:count].tolist(), predicted[0, :count].tolist(), [False] * count, items, False
-    )
-
-
 def _rank(
-    model: Model, batch: ProfileBatch, queries: Sequence[Query], available: NDArray[np.bool_]
+    model: Model, batch: ProfileBatch, queries: Sequence[Query], available: Mask, width: int
 ) -> list[Page]:
-    recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
-    blend = np.array([query.objective == "blend" for query in queries])
+    ids, scores = best = _shortlists(model, batch, queries, available, width)
+    lengths = np.array([query.n if query.explore and not query.order else 0 for query in queries])
+    for row, query in enumerate(queries):
+        if query.diversity and query.n:
+            rules.diversify(model, query, ids[row], scores[row])
+            lengths[row] = 0  # exploring would choose by score again
     longest = min(max([query.n for query in queries]), model.n_items)
-    eligible = _eligible(queries, available)
-    ids, scores = shortlists(
-        model.table, model.interest, batch.tastes, recents, blend, eligible, shortlist_size(longest)
-    )
     greedy = ids[:, :longest].tolist()
-    lengths = np.array([query.n if query.explore else 0 for query in queries])
     explored = explore(model.liking, batch.spreads, ids, scores, lengths)
     ids = ids[:, :longest].copy()
     predicted, counts = _predict(model.table, batch.tastes, ids, model.scale.low, model.scale.high)
@@ -115,33 +103,40 @@ def _rank(
             batch.known.tolist(),
         )
     )
-    for page, query, count in zip(pages, queries, counts.tolist(), strict=True):
+    for row, (query, count) in enumerate(zip(queries, counts.tolist(), strict=True)):
         if (length := min(query.n, count)) < longest:
-            for column in page[:-1]:
+            for column in pages[row].columns:
                 del column[length:]
+        if query.seen or query.contenders or query.basket is not None or query.boosts is not None:
+            pages[row] = _annotated(pages[row], query, own_items(batch, row), best.ids[row])
     return pages
 
 
-def _eligible(queries: Sequence[Query], available: NDArray[np.bool_]) -> Eligible:
-    eligible = Eligible.among(available, len(queries))
-    masks, candidates, end = [available], [eligible.candidates], 0
-    for row, query in enumerate(queries):
-        if query.allowed is not None or query.exclude is not None:
-            eligible.mask_of[row] = len(masks)
-            masks.append(_mask(query, available))
-        if query.candidates is not None:
-            candidates.append(np.unique(query.candidates[query.candidates < len(available)]))
-            eligible.spans[row] = end, (end := end + len(candidates[-1]))
-    return eligible._replace(
-        masks=np.array(masks), candidates=np.concatenate(candidates, dtype=np.int32)
+def _shortlists(
+    model: Model, batch: ProfileBatch, queries: Sequence[Query], available: Mask, width: int
+) -> Best:
+    if queries[0].order or any(query.seen for query in queries):
+        batch, queries = settle_seen(batch, queries)
+    if queries[0].order:
+        return in_order(model, queries, available, width)
+    recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
+    if any(query.basket is not None for query in queries):
+        baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
+        recents = with_baskets(recents, baskets)
+    blend = np.array([query.objective == "blend" for query in queries])
+    eligible = eligible_for(queries, available)
+    return shortlists(model.table, model.interest, batch.tastes, recents, blend, eligible, width)
+
+
+def _annotated(page: Page, query: Query, seen: Keys, shortlist: Keys) -> Page:
+    """With what the log must know of how the page came about."""
+    items = np.array(page.items, np.int32)
+    return page._replace(
+        personal=page.personal or (query.basket is not None and len(query.basket) > 0),
+        promoted=() if query.boosts is None else items[query.boosts[items] > 0].tolist(),
+        repeated=items[np.isin(items, seen)].tolist() if query.seen else (),
+        contenders=shortlist[shortlist >= 0][: query.contenders].tolist(),
     )
-
-
-def _mask(query: Query, available: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    mask = available.copy() if query.allowed is None else available & query.allowed
-    if query.exclude is not None and len(query.exclude):
-        mask[query.exclude[query.exclude < len(mask)]] = False
-    return mask
 
 
 @compiled()

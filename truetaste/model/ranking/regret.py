@@ -68,11 +68,12 @@ def judge(
 
 def _scoring_query(items: list[int], query: Query, model: Model) -> Query:
     candidates = np.array(sorted({item for item in items if item < model.n_items}), np.int32)
-    return Query(max(len(candidates), 1), query.objective, explore=False, candidates=candidates)
+    scoring = Query(max(len(candidates), 1), query.objective, explore=False, candidates=candidates)
+    return scoring._replace(basket=query.basket, boosts=query.boosts)
 
 
 def _loss(ideal: list[float], scores: list[float]) -> float:
-    pairs = list(zip(ideal, sorted(scores, reverse=True), strict=False))
+    pairs = list(zip(sorted(ideal, reverse=True), sorted(scores, reverse=True), strict=False))
     return sum(max(best - score, 0.0) for best, score in pairs) / max(len(pairs), 1)
 
 

@@ -43,12 +43,17 @@ class Eligible(NamedTuple):
     candidates: NDArray[np.int32]
     spans: NDArray[np.int64]
     """Where each user's candidates start and end; (-1, -1) means all that they have not seen."""
+    lifts: Matrix
+    """Terms that are added to the log odds of each item, a row each."""
+    lift_of: NDArray[np.int64]
+    """-1 for a user who has none."""
 
     @classmethod
     def among(cls, available: NDArray[np.bool_], users: int) -> Self:
         """Every available item that a user has not seen."""
         no_candidates, spans = np.empty(0, np.int32), np.full((users, 2), -1)
-        return cls(available[None], np.zeros(users, np.int64), no_candidates, spans)
+        no_lifts = np.empty((0, len(available)), np.float32), np.full(users, -1)
+        return cls(available[None], np.zeros(users, np.int64), no_candidates, spans, *no_lifts)
 
 
 class Wishes(NamedTuple):
@@ -138,6 +143,7 @@ def _fill(
     for user in range(first, min(first + PRODUCT_ROWS, len(blend))):
         rows = slice(recents.starts[user], recents.starts[user + 1])
         mask, best, best_scores = eligible.masks[eligible.mask_of[user]], ids[user], scores[user]
+        lift = eligible.lift_of[user]
         follows.fill(0)
         add_follows(interest, recents.items[rows], wishes.weights[rows], follows)
         if eligible.spans[user, 0] >= 0:
@@ -146,6 +152,9 @@ def _fill(
             rough, pool = linear[linear_row], survivors
             if blend[user]:
                 _add_interest(rough, audience[audience_row], follows, unit)
+            if lift >= 0:
+                for item in range(len(rough)):
+                    rough[item] += unit * eligible.lifts[lift, item]
             linear_row, audience_row = linear_row + 1, audience_row + blend[user]
             for row in range(rows.start, rows.stop):
                 if recents.seen[row] and recents.items[row] < len(rough):
@@ -156,6 +165,8 @@ def _fill(
             if item >= 0 and mask[item]:
                 affinity = dot(wishes.audience[user], interest.targets[item]) + follows[item]
                 score = dot(wishes.linear[user], table[item]) + unit * log_odds(affinity)
+                if lift >= 0:
+                    score += unit * eligible.lifts[lift, item]
                 insert(best, best_scores, item, score)
 
 

@@ -11,9 +11,17 @@ from truetaste.store.sql.bulk import Bulk
 from truetaste.store.sql.tables import judgements, served_lists
 from truetaste.store.sql.time_ids import first_id_at
 
+NOBODY = ""
+"""The user of a list that was served to a guest, or written to a file."""
+
+Source = Literal["personal", "similar", "trending", "latest", "export"]
+
 
 class Detail(NamedTuple):
-    """What was asked and what was answered. Items are keys."""
+    """What was asked and what was answered. Items are keys.
+
+    It is stored as an array, less the fields with defaults if all are unset. So add new ones last.
+    """
 
     revision: int
     """The user's revision that the list was made from."""
@@ -25,6 +33,23 @@ class Detail(NamedTuple):
     items: list[int]
     greedy: list[int]
     holdout: bool
+    source: Source = "personal"
+    """Whose order it is. "personal" covers the popular list too."""
+    promoted: Sequence[int] = ()
+    """The items whose place the caller chose, by a pin or a boost."""
+    repeated: Sequence[int] = ()
+    """The items that the user had seen, where the caller asked for such."""
+    seen: Literal["exclude", "include", "only"] | None = None
+    basket: Sequence[int] = ()
+    filter: str | None = None
+    boosts: Sequence[tuple[str, float]] = ()
+    diversity: float = 0.0
+    label: str | None = None
+
+    @property
+    def is_judged(self) -> bool:
+        """Regret is about the lists that the user's taste ordered."""
+        return self.source == "personal"
 
 
 class Logged(NamedTuple):
@@ -50,6 +75,8 @@ class Due(NamedTuple):
     """None once the list has left the log."""
 
 
+_UNSET = tuple(Detail._field_defaults.values())
+_SET = len(Detail._fields) - len(_UNSET)
 _LOG = Bulk(
     "INSERT INTO served_lists (id, user_id, detail) SELECT * FROM given WHERE true "
     "ON CONFLICT DO NOTHING",
@@ -86,7 +113,10 @@ _RETIRE = Bulk("DELETE FROM judgements WHERE id IN (SELECT id FROM given)", {"id
 
 
 def log(connection: Connection, lists: Sequence[Logged]) -> None:
-    rows = [(each.id, each.user_id, orjson.dumps(tuple(each.detail)).decode()) for each in lists]
+    rows = [
+        (each, user, orjson.dumps(detail[: _SET if detail[_SET:] == _UNSET else None]).decode())
+        for each, user, detail in lists
+    ]
     _LOG.run_rows(connection, rows)
 
 
