@@ -89,7 +89,7 @@ class Site:
 
 
 def findings(feedback: Feedback) -> Findings:
-    scale = learn_scale(feedback["value"][feedback["kind"] == RATING])
+    scale = learn_scale(feedback)
     return scan(feedback, (scale.low, scale.high))
 
 

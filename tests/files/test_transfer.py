@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.deployment import Deployment
 from tests.files.reading import read
 from tests.servers import eventually
-from tests.service.calls import ok, rate, rating, recommend, status, stored, user
+from tests.service.calls import ok, rate, rating, recommend, refit, status, stored, user
 from truetaste.settings import Settings
 from truetaste.store import items
 from truetaste.store.feedback import listing
@@ -171,6 +171,19 @@ def test_a_running_server_learns_an_import_but_keeps_its_live_ratings(api, store
 
     eventually(has_learnt)
     assert ok(api.get("/v1/ratings?user_id=bob"))["ratings"][0]["timestamp"] is None
+
+
+def test_play_counts_are_said_to_be_counts_by_the_import_and_by_the_server(embedded_api, tmp_path):
+    plays = [(f"u{n % 20}", f"i{n // 3}", 1 + 5_000 // (n + 1)) for n in range(200)]
+    (tmp_path / "plays.csv").write_text("".join(f"{u},{i},{count}\n" for u, i, count in plays))
+    command = ["import", "ratings", "plays.csv", "--columns", "user,item,rating"]
+    assert "Ratings look like counts" in Deployment(tmp_path).run(*command).stderr
+
+    rate(embedded_api, *(rating(*row) for row in plays))
+    refit(embedded_api)
+    assert status(embedded_api)["ratings_are"] == "counts"
+    assert status(embedded_api)["rating_scale"] is None
+    assert (user(embedded_api, "u0")["ratings"], user(embedded_api, "u0")["distrusted"]) == (10, 0)
 
 
 def test_the_commands_explain_a_failure_and_never_load_the_compiler(tmp_path):

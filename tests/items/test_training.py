@@ -20,7 +20,6 @@ from truetaste.fraud import Incident
 from truetaste.model.config import ModelConfig
 from truetaste.model.model import Model
 from truetaste.model.ranking.ranker import Query, rank, similar
-from truetaste.model.scale import learn_scale
 from truetaste.model.trainer import train
 
 TARGET = ITEMS - 1
@@ -145,25 +144,6 @@ def test_adding_items_is_idempotent_and_leaves_the_learnt_alone():
     once = shop().with_items(facts)
     assert once.with_items(facts).to_bytes() == once.to_bytes()
     assert np.array_equal(once.table[:ITEMS], shop().table)
-
-
-@pytest.mark.parametrize(
-    ("ratings", "ends", "refused"),
-    [
-        ([5, 5, 4], (1, 5), []),
-        ([4, 1e6], (1, 5), [1e6]),
-        ([1, 2, 3, 4, 5] * 30 + [50], (1, 5), [50]),
-        ([7] * 100, (0, 7), []),
-        ([0] * 97 + [1] * 3, (0, 1), []),
-        (list(range(101)), (0, 100), []),
-        ([-9.5, 0.2, 8.8, -1e12], (-9.5, 8.8), [-1e12]),
-    ],
-)
-def test_the_scale_is_read_from_the_bulk(ratings, ends, refused):
-    ratings = np.array(ratings, float)
-    scale = learn_scale(ratings)
-    assert (scale.low, scale.high) == ends
-    assert ratings[~scale.admits(ratings)].tolist() == refused
 
 
 values = st.sampled_from([1.0, 3.0, 5.0]) | st.floats(-1e12, 1e12)

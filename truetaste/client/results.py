@@ -136,3 +136,5 @@ class Status(Result):
     model_version: int
     model_trained_at: datetime
     refit_seconds: float
+    ratings_are: str
+    rating_scale: list[float] | None

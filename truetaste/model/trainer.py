@@ -33,9 +33,9 @@ def train(
 
     With `defended` off, every row on the scale is believed: a yardstick for what fraud costs.
     """
-    is_rating = feedback["kind"] == RATING
-    scale = learn_scale(feedback["value"][is_rating], config.rating_scale)
-    feedback = select(feedback, ~is_rating | scale.admits(feedback["value"]))
+    scale = learn_scale(feedback, config.rating_scale)
+    feedback = scale.interpret(feedback)
+    feedback = select(feedback, (feedback["kind"] != RATING) | scale.admits(feedback["value"]))
     influence, reputation, incidents = (
         _judge(feedback, scale, known)
         if defended

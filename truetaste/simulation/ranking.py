@@ -67,7 +67,8 @@ def compare(
     A rating is relevant from `relevant_from`, by default the top quarter of the scale, and an
     event from the weight 1. Ratings far off the scale are left out for all.
     """
-    scale = learn_scale(feedback["value"][feedback["kind"] == RATING], config.rating_scale)
+    scale = learn_scale(feedback, config.rating_scale)
+    feedback = scale.interpret(feedback)
     if relevant_from is None:
         relevant_from = scale.low + 0.75 * (scale.high - scale.low)
     rows = feedback[(feedback["kind"] != RATING) | scale.admits(feedback["value"])]

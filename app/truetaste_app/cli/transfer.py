@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
@@ -12,6 +12,11 @@ from rich.progress import MofNCompleteColumn, Progress, TaskID
 
 from truetaste.settings import Settings
 from truetaste_app.files.options import DateOrder, DecimalMark, Kind, Observer, ReadOptions
+
+if TYPE_CHECKING:
+    from truetaste.store.sql.database import Database
+
+SAMPLED_USERS = 5_000
 
 Columns = Annotated[
     str | None,
@@ -58,6 +63,8 @@ def import_rows(
         accepted, duplicates, skipped = import_file(
             file, kind, options, settings, database, observer
         )
+        if kind is Kind.RATINGS and accepted + duplicates:
+            observer.note(_meaning_of_ratings(database, settings))
     others = {"already stored": duplicates, "skipped": skipped}
     asides = "".join(f", {count:,} {what}" for what, count in others.items() if count)
     typer.echo(f"imported {accepted:,} {kind}{asides}")
@@ -72,6 +79,21 @@ def export_rows(kind: Kind, file: Path) -> None:
     with open_database(Settings()) as database, progress_bars() as observer:
         written = export_file(file, kind, database, observer)
     typer.echo(f"exported {written:,} {kind} to {file}")
+
+
+def _meaning_of_ratings(database: "Database", settings: Settings) -> str:
+    """What the next refit will conclude, judged by a sample of all the users."""
+    import numpy as np
+
+    from truetaste.model.scale import learn_scale
+    from truetaste.store.feedback import histories
+    from truetaste.store.sql import tables
+
+    with database.read() as connection:
+        keys = connection.scalars(tables.users.select().with_only_columns(tables.users.c.key)).all()
+        sample = np.random.default_rng(0).permutation(keys)[:SAMPLED_USERS]
+        rows = histories.of_users(connection, sample.tolist())
+    return learn_scale(rows, settings.rating_scale).describe()
 
 
 def _collect_garbage_seldom() -> None:

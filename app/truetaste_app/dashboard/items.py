@@ -29,7 +29,7 @@ def item_report(service: Service, item_id: str) -> dict[str, Any]:
     # One wild value would flatten every chart, and no model believes it.
     on_scale = is_rating & scale.admits(sample.rows["value"])
     return item.model_dump(exclude={"vector"}) | {
-        "scale": [scale.low, scale.high],
+        "scale": scale.plotted,
         "sampled_share": sample.share,
         "off_scale": int((is_rating & ~on_scale).sum()),
         "ratings": _over_time(sample, on_scale),

@@ -28,6 +28,7 @@ def overview(service: Service, since: float) -> dict[str, Any]:
     return {
         "status": read_status(service),
         "scale": [scale.low, scale.high],
+        "meaning": scale.describe(),
         "now": time.time(),
         "series": columns(series, METRICS),
         "incidents": summarise(service, latest),

@@ -31,7 +31,7 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     explained = zip(describe(catalogue, ours), reasons, strict=True)
     newest = history[["item", "kind", "value", "time", "reason"]][-ROWS_SHOWN:].tolist()
     return user.model_dump(exclude={"preference_vector"}) | {
-        "scale": [model.scale.low, model.scale.high],
+        "scale": model.scale.plotted,
         "history": [
             named(service, item)
             | {

@@ -52,6 +52,6 @@ def from_file(path: Path, options: ReadOptions, observer: Observer) -> Ratings:
     newest_first = in_history_order(rows)[::-1]
     _, current = np.unique(newest_first["user"] << 32 | newest_first["item"], return_index=True)
     rows = in_history_order(newest_first[current])
-    rows = rows[learn_scale(rows["value"], None).admits(rows["value"])]
+    rows = rows[learn_scale(rows).admits(rows["value"])]
     rated, rows["item"] = np.unique(rows["item"], return_inverse=True)
     return Ratings(rows, [ItemFacts()] * len(rated))

@@ -82,6 +82,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "model_version": 3,
         "model_trained_at": _TIME,
         "refit_seconds": 0.7,
+        "ratings_are": "scores",
+        "rating_scale": [1, 5],
     },
     "Health": {"status": "ok"},
 }

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
+from truetaste.model.scale import Meaning
 from truetaste.store.feedback import outbox
 from truetaste.store.sql import counts
 from truetaste_app.service.service import Service
@@ -20,10 +21,17 @@ class Status(BaseModel):
     model_version: int
     model_trained_at: datetime
     refit_seconds: float = Field(description="How long the last refit took.")
+    ratings_are: Meaning = Field(
+        description="What the model takes a rating for. Counts and presence show only interest."
+    )
+    rating_scale: tuple[float, float] | None = Field(
+        description="The lowest and highest score; null unless there are ratings that are scores."
+    )
 
 
 def read_status(service: Service) -> Status:
-    edition = service.model_cache.sync().edition
+    snapshot = service.model_cache.sync()
+    edition, scale = snapshot.edition, snapshot.model.scale
     with service.database.read() as connection:
         totals, backlog = counts.totals(connection), outbox.backlog(connection)
         items = counts.counter(connection, "items")
@@ -37,4 +45,6 @@ def read_status(service: Service) -> Status:
         model_version=edition.version,
         model_trained_at=datetime.fromtimestamp(edition.trained_at, UTC),
         refit_seconds=edition.seconds,
+        ratings_are=scale.meaning,
+        rating_scale=(scale.low, scale.high) if scale.known else None,
     )

@@ -36,7 +36,7 @@ def explain(
     if objective == "rating":
         return [_largest(lift, n) for lift in lifts]
     places = np.flatnonzero(learner.labels(user) == Reason.TRUSTED)[-RECENT:]
-    recent = history[places]
+    recent = model.scale.interpret(history[places])
     codes = encode(recent["kind"], recent["value"], model.scale.low, model.scale.high)
     lifts[:, places] += contributions(
         model.table, model.interest, recent["item"].copy(), codes, items

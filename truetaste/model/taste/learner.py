@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from truetaste.feedback import FEEDBACK, Feedback
+from truetaste.feedback import FEEDBACK, RATING, Feedback
 from truetaste.model.interest.parameters import encode
 from truetaste.model.model import Model
+from truetaste.model.scale import COUNTED
 from truetaste.model.taste.prior import POPULATION
 from truetaste.model.taste.profile import pack
 from truetaste.model.taste.review import gather
@@ -76,7 +77,9 @@ class Learner:
         accounts = self._users.states.accounts
         most = (accounts["count"][slots] - accounts["unreported"][slots]).sum()
         changed = np.zeros(most, FEEDBACK)
-        return changed[: report_labels(self._users.states, slots, changed)].copy()
+        changed = changed[: report_labels(self._users.states, slots, changed)].copy()
+        changed["kind"][changed["kind"] == COUNTED] = RATING
+        return changed
 
     def __contains__(self, user: int) -> bool:
         return user in self._users.slots
@@ -86,7 +89,7 @@ class Learner:
         return self._users.nbytes
 
     def _take_in(self, rows: Feedback, may_repeat: bool) -> None:
-        model, rows = self.model, np.require(rows, FEEDBACK, ["C", "W"])
+        model, rows = self.model, np.require(self.model.scale.interpret(rows), FEEDBACK, ["C", "W"])
         slots = self._users.make_room(rows["user"])
         with np.errstate(invalid="ignore"):  # a deletion has no code
             codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)

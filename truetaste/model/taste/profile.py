@@ -21,6 +21,7 @@ from truetaste.feedback import RATING, Reason
 from truetaste.model.interest.parameters import RECENT
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
+from truetaste.model.scale import COUNTED
 from truetaste.model.taste.state import ROW, UserStates
 from truetaste.regression._solvers.formulas import Floats
 from truetaste.regression._solvers.streaming.state import Record, Records
@@ -146,8 +147,9 @@ def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: f
     for at in range(len(rows) - 1, -1, -1):
         row = rows[at]
         trusted = row.label == Reason.TRUSTED
-        ratings += row.kind == RATING
-        distrusted += row.kind == RATING and not trusted
+        given_as_rating = row.kind == RATING or row.kind == COUNTED
+        ratings += given_as_rating
+        distrusted += given_as_rating and not trusted
         doubted += not trusted and row.label != Reason.OUTGROWN
         highest = max(highest, items[at])
         if trusted and recent < RECENT:

@@ -43,7 +43,7 @@ export const overviewView = {
     const about = held.map(([noun, number]) => count(number, noun)).join(" · ");
     const coarse = coarsen(series);
     return [
-      heading("Overview", about, choice("seconds", "Period", PERIODS)),
+      heading("Overview", status.ratings ? `${about}. ${data.meaning}` : about, choice("seconds", "Period", PERIODS)),
       h("div.grid.quarters", headlines(data)),
       h("div.grid.wide-left", regretCard(data), answersCard(coarse, data.scale)),
       demo && attacksCard(demo.attacks),
