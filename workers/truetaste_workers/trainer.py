@@ -43,6 +43,14 @@ class Trainer:
             self._refit(None, self._basis())
             self._model_cache.sync()
 
+    def learn_imports(self) -> None:
+        """Have a model that knows every imported row, even if no worker is running."""
+        self.ensure_model()
+        last, now = self._model_cache.snapshot.edition, self._basis()
+        if now.imported != last.basis.imported:
+            self._refit(last, now)
+            self._model_cache.sync()
+
     def step(self) -> None:
         self.ensure_model()
         last, now = self._model_cache.snapshot.edition, self._basis()

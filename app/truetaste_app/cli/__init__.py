@@ -8,7 +8,8 @@ import typer
 from pydantic import ValidationError
 
 from truetaste.errors import TrueTasteError
-from truetaste_app.cli import demo, evaluate, secrets, serving, transfer
+from truetaste_app.cli import demo, evaluate, recommendations, secrets, serving, transfer
+from truetaste_app.files.options import Kind
 
 cli = typer.Typer(
     help="An online recommender that learns what people really like when some ratings are fake.",
@@ -20,7 +21,13 @@ cli.command()(demo.demo)
 cli.command()(serving.serve)
 cli.command()(serving.worker)
 cli.command("import")(transfer.import_rows)
-cli.command("export")(transfer.export_rows)
+export = typer.Typer(
+    help="Write .csv, .jsonl or .parquet; add .gz to compress.", no_args_is_help=True
+)
+for kind in Kind:
+    export.command(kind, help=f"The {kind}, which `import` reads back whole.")(transfer.export_rows)
+export.command("recommendations")(recommendations.export_lists)
+cli.add_typer(export, name="export")
 cli.command()(evaluate.evaluate)
 cli.command()(serving.migrate)
 cli.command()(serving.backup)

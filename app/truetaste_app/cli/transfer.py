@@ -70,11 +70,12 @@ def import_rows(
     typer.echo(f"imported {accepted:,} {kind}{asides}")
 
 
-def export_rows(kind: Kind, file: Path) -> None:
+def export_rows(context: typer.Context, file: Path) -> None:
     """Write .csv, .jsonl or .parquet (add .gz to compress), which `import` reads back whole."""
     from truetaste_app.files.exporting import export_file
     from truetaste_workers.stores import open_database
 
+    kind = Kind(context.info_name or "")
     _collect_garbage_seldom()
     with open_database(Settings()) as database, progress_bars() as observer:
         written = export_file(file, kind, database, observer)

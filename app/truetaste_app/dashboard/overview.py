@@ -7,6 +7,7 @@ from truetaste.store import incidents
 from truetaste.store.telemetry import inspection, rollups
 from truetaste_app.dashboard import experiment
 from truetaste_app.dashboard.incidents import summarise
+from truetaste_app.dashboard.labels import label_report
 from truetaste_app.dashboard.timeline import columns
 from truetaste_app.service.service import Service
 from truetaste_app.service.status import read_status
@@ -34,6 +35,7 @@ def overview(service: Service, since: float) -> dict[str, Any]:
         "incidents": summarise(service, latest),
         "open_incidents": unjudged,
         "holdout": _holdout(service, since),
+        "labels": label_report(service, since),
     }
 
 

@@ -1,8 +1,9 @@
 """The shop's rows as the API takes them."""
 
+import random
 from typing import Any
 
-from truetaste.feedback import RATING, Feedback
+from truetaste.feedback import RATING, Feedback, ItemFacts
 from truetaste.simulation.shop import Shop
 
 
@@ -21,8 +22,17 @@ def item_number(name: str) -> int:
 def catalogue(shop: Shop) -> list[Any]:
     return [
         {"item_id": item_id(item), "title": facts.title, "tags": list(facts.tags)}
+        | {"attributes": _offer(item, facts)}
         for item, facts in enumerate(shop.facts)
     ]
+
+
+def _offer(item: int, facts: ItemFacts) -> dict[str, Any]:
+    """A price and a stock to try filters on. About one item in eight is sold out."""
+    draw = random.Random(item)
+    price = draw.randint(3, 18) * (3 if "premium" in facts.tags else 1) - 0.01
+    stock = max(0, draw.randint(-7, 60))
+    return {"price": round(price, 2), "stock": stock, "in_stock": stock > 0}
 
 
 def entries(rows: Feedback) -> list[Any]:

@@ -45,6 +45,17 @@ Rows = Iterable[tuple[Any, ...]]
 
 
 def export_file(path: Path, kind: Kind, database: Database, observer: Observer = SILENT) -> int:
+    with database.read() as connection:
+        totals = counts.totals(connection)._asdict() | {
+            "items": counts.counter(connection, "items")
+        }
+    pages = _item_pages(database) if kind is Kind.ITEMS else _feedback_pages(database, kind)
+    return write_file(path, SCHEMAS[kind], pages, totals[kind], observer)
+
+
+def write_file(
+    path: Path, schema: Schema, pages: Iterable[list[Any]], total: int, observer: Observer
+) -> int:
     """Write in the format that the name ends with, and count the rows. It appears only whole."""
     name = path.name.lower()
     write = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
@@ -53,25 +64,19 @@ def export_file(path: Path, kind: Kind, database: Database, observer: Observer =
     path = path.resolve()
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise FileError(f"{path} must be a regular file, or a new one in a folder that exists")
-    with database.read() as connection:
-        totals = counts.totals(connection)._asdict() | {
-            "items": counts.counter(connection, "items")
-        }
     written = 0
 
     def rows() -> Iterator[tuple[Any, ...]]:
         nonlocal written
-        for page in (
-            _item_pages(database) if kind is Kind.ITEMS else _feedback_pages(database, kind)
-        ):
+        for page in pages:
             yield from page
             written += len(page)
-            observer.progress("writing", written, totals[kind])
+            observer.progress("writing", written, total)
 
     # Beside the target, because only a rename within one file system is atomic.
     with TemporaryDirectory(prefix=".truetaste-", dir=path.parent) as scratch:
         draft = Path(scratch) / "draft"
-        write(draft, SCHEMAS[kind], rows())
+        write(draft, schema, rows())
         if name.endswith(".gz"):
             draft = _compressed(draft, Path(scratch) / path.name)
         with draft.open("rb+") as file:
@@ -130,7 +135,7 @@ def _cell(value: Any) -> Any:
         return spreadsheet.protect(value)
     if isinstance(value, datetime):
         return value.isoformat()
-    if value is None or isinstance(value, float):
+    if value is None or type(value) in (int, float):
         return value
     return orjson.dumps(value, option=_JSON).decode()
 

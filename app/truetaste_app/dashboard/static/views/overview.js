@@ -9,6 +9,7 @@ import { choices, isDemo } from "../state.js";
 import { attacksCard } from "./demo.js";
 import { holdoutCard } from "./holdout.js";
 import { latestIncidentsCard } from "./incidents.js";
+import { labelsCard } from "./labels.js";
 import { regretCard } from "./regret.js";
 
 const PERIODS = [
@@ -49,6 +50,7 @@ export const overviewView = {
       demo && attacksCard(demo.attacks),
       h("div.grid.thirds", latestIncidentsCard(data), distrustCard(series), trafficCard(coarse)),
       holdoutCard(data.holdout),
+      labelsCard(data.labels),
     ];
   },
 };
