@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.data import DATA
-from truetaste.feedback import RATING, Feedback, ItemFacts, in_history_order, make_feedback
+from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, in_history_order, make_feedback
 
 CLICK = RATING + 1
+BEAUTY_START = 1.3e9
+"""The file has only the gaps between a user's purchases, so all histories start together."""
 
 
 class Dataset(NamedTuple):
@@ -68,6 +70,24 @@ def all_beauty() -> Dataset:
     with (DATA / "amazon" / "all-beauty-ratings.csv").open(encoding="utf-8", newline="") as file:
         rows = [row[:4] for row in csv.reader(file)][1:]
     return _assemble("All Beauty", rows, {}, 4.0)
+
+
+def beauty() -> Dataset:
+    """Amazon Beauty purchases (McAuley and others 2015), in the order of the usual split."""
+    rows = []
+    with gzip.open(DATA / "amazon" / "beauty-sequences.tsv.gz", "rt") as file:
+        for line in file:
+            sequence, gaps = line.split("\t")
+            user, *items = sequence.split()
+            times = BEAUTY_START + np.cumsum(np.array(gaps.split(), float))
+            rows += [(user, item, 1.0, time) for item, time in zip(items, times, strict=True)]
+    return _assemble("Beauty", rows, {}, 1.0, CLICK)
+
+
+def lastfm() -> Dataset:
+    """Who listened to whom on Last.fm (HetRec 2011), as clicks without times."""
+    pairs = np.loadtxt(DATA / "lastfm" / "user_artists.dat", int, skiprows=1, usecols=(0, 1))
+    return _assemble("Last.fm", [(*pair, 1.0, UNTIMED) for pair in pairs.tolist()], {}, 1.0, CLICK)
 
 
 def jester() -> NDArray[np.float64]:

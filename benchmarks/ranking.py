@@ -9,7 +9,8 @@ from benchmarks import datasets
 from truetaste.feedback import UNTIMED
 from truetaste.simulation.ranking import PRODUCT, MethodScores, best_settings, compare
 
-DATASETS = ("movielens", "movietweetings", "ranklens")
+TIMED = ("movielens", "movietweetings", "ranklens")
+RANDOMLY_SPLIT = ("movielens", "movietweetings", "lastfm", "beauty")
 
 
 def untuned(outcome: MethodScores) -> MethodScores:
@@ -29,6 +30,15 @@ def pooled(runs: list[list[MethodScores]]) -> list[MethodScores]:
     ]
 
 
+def ratio_with_spread(ours: MethodScores, rival: MethodScores, power: float = 1.0) -> str:
+    """The ratio of two means over the same cases, and its deviation in a bootstrap over users."""
+    owner = np.unique(ours.users, return_inverse=True)[1]
+    totals = np.array([np.bincount(owner, outcome.figures) for outcome in (ours, rival)])
+    draws = np.random.default_rng(0).poisson(size=(totals.shape[1], 500))
+    spread = (np.divide(*totals @ draws) ** power).std()
+    return f"{(ours.mean / rival.mean) ** power:.3f} ± {spread:.3f}"
+
+
 def report(title: str, outcomes: list[MethodScores], *, is_error: bool) -> None:
     """Print each method's best setting, and the product's ratio to the best peer."""
     power = 0.5 if is_error else 1.0
@@ -38,21 +48,17 @@ def report(title: str, outcomes: list[MethodScores], *, is_error: bool) -> None:
         print(f"    {method:<14}{outcome.mean**power:.4f}  {outcome.setting}")
     ours = best.pop(PRODUCT)
     rival = (min if is_error else max)(best.values(), key=lambda outcome: outcome.mean)
-    owner = np.unique(ours.users, return_inverse=True)[1]
-    totals = np.array([np.bincount(owner, outcome.figures) for outcome in (ours, rival)])
-    draws = np.random.default_rng(0).poisson(size=(totals.shape[1], 500))
-    spread = (np.divide(*totals @ draws) ** power).std()
-    ratio = (ours.mean / rival.mean) ** power
-    print(f"    ratio {ratio:.3f} ± {spread:.3f} (bootstrap over {totals.shape[1]} users)")
+    users = len(np.unique(ours.users))
+    print(f"    ratio {ratio_with_spread(ours, rival, power)} (bootstrap over {users} users)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", nargs="+", choices=DATASETS, default=DATASETS)
+    parser.add_argument("--data", nargs="+", choices=sorted({*TIMED, *RANDOMLY_SPLIT}))
     parser.add_argument("--seeds", type=int, default=1, help="how many shuffles of ties")
     parser.add_argument("--untimed", action="store_true", help="drop the times: a random split")
     options = parser.parse_args()
-    for name in options.data:
+    for name in options.data or (RANDOMLY_SPLIT if options.untimed else TIMED):
         data = getattr(datasets, name)()
         if options.untimed:
             data.feedback["time"] = UNTIMED

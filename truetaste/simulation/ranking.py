@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,76 @@ def installed_peers() -> dict[str, Peer]:
     return peers | ({"implicit ALS": implicit_als} if find_spec("implicit") else {})
 
 
+class Holdout(NamedTuple):
+    """A history in two parts, with dense user keys."""
+
+    past: Feedback
+    future: Feedback
+    keys: NDArray[np.int64]
+    """The key that each user came with."""
+    items: list[ItemFacts]
+    relevant_from: float
+    config: ModelConfig
+
+    @classmethod
+    def of(
+        cls,
+        feedback: Feedback,
+        items: Sequence[ItemFacts],
+        relevant_from: float | None = None,
+        config: ModelConfig = DEFAULTS,
+        seed: int = 0,
+    ) -> Self:
+        """Hide each user's last fifth. Ratings far off the scale are left out.
+
+        A rating is relevant from `relevant_from`, by default the top quarter of the scale, and an
+        event from the weight 1.
+        """
+        scale = learn_scale(feedback, config.rating_scale)
+        feedback = scale.interpret(feedback)
+        if relevant_from is None:
+            relevant_from = scale.low + 0.75 * (scale.high - scale.low)
+        rows = feedback[(feedback["kind"] != RATING) | scale.admits(feedback["value"])]
+        keys, rows["user"] = np.unique(rows["user"], return_inverse=True)
+        unnamed = [ItemFacts()] * (int(rows["item"].max(initial=-1)) + 1 - len(items))
+        past, future = hold_out_latest(rows, seed=seed)
+        return cls(past, future, keys, [*items, *unnamed], relevant_from, config)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.keys), len(self.items)
+
+    def replay(self) -> Replay:
+        return Replay.of(self.past, self.items, self.config)
+
+    def rankings(
+        self, replay: Replay, peers: Mapping[str, Peer], among: NDArray[np.bool_] | bool = True
+    ) -> list[MethodScores]:
+        """nDCG@10 of the product's default list, and of each peer at every setting."""
+        past, shape = self.past, self.shape
+        seen = _matrix(past[(past["kind"] == RATING) | (past["value"] // 1 != 0)], shape)
+        wanted = _matrix(self._relevant(self.future), shape) > seen
+        users = np.flatnonzero((np.diff(wanted.indptr) > 0) & among)
+        inputs = {"all rows": _matrix(past, shape)}
+        if 0 < len(self._relevant(past)) < len(past):
+            inputs["relevant rows"] = _matrix(self._relevant(past), shape)
+
+        def lists() -> Iterator[tuple[str, str, NDArray[np.int64]]]:
+            yield PRODUCT, "defaults", replay.lists(users, DEPTH)
+            for method, peer in peers.items():
+                for source, interactions in inputs.items():
+                    for setting, scorer in peer(interactions):
+                        yield method, f"{setting}, {source}", _top(scorer, users, seen)
+
+        return [
+            MethodScores(method, setting, self.keys[users], ndcg(listed, wanted[users]))
+            for method, setting, listed in (lists() if len(users) else ())
+        ]
+
+    def _relevant(self, rows: Feedback) -> Feedback:
+        return rows[rows["value"] >= np.where(rows["kind"] == RATING, self.relevant_from, 1)]
+
+
 def compare(
     feedback: Feedback,
     items: Sequence[ItemFacts],
@@ -62,51 +132,23 @@ def compare(
     peers: Mapping[str, Peer] | None = None,
     seed: int = 0,
 ) -> Comparison:
-    """Run the product once, and each peer at every setting; `best_settings` sums it up.
+    """Run the product once on a `Holdout`, and each peer at every setting.
 
-    A rating is relevant from `relevant_from`, by default the top quarter of the scale, and an
-    event from the weight 1. Ratings far off the scale are left out for all.
+    `best_settings` sums it up.
     """
-    scale = learn_scale(feedback, config.rating_scale)
-    feedback = scale.interpret(feedback)
-    if relevant_from is None:
-        relevant_from = scale.low + 0.75 * (scale.high - scale.low)
-    rows = feedback[(feedback["kind"] != RATING) | scale.admits(feedback["value"])]
-    keys, rows["user"] = np.unique(rows["user"], return_inverse=True)
-    shape = len(keys), max(len(items), int(rows["item"].max(initial=-1)) + 1)
-    past, future = hold_out_latest(rows, seed=seed)
-    replay = Replay.of(past, [*items, *[ItemFacts()] * (shape[1] - len(items))], config)
-
-    def relevant(rows: Feedback) -> Feedback:
-        return rows[rows["value"] >= np.where(rows["kind"] == RATING, relevant_from, 1)]
-
-    seen = _matrix(past[(past["kind"] == RATING) | (past["value"] // 1 != 0)], shape)
-    wanted = _matrix(relevant(future), shape) > seen
-    users = np.flatnonzero(np.diff(wanted.indptr))
-    inputs = {"all rows": _matrix(past, shape)}
-    if 0 < len(relevant(past)) < len(past):
-        inputs["relevant rows"] = _matrix(relevant(past), shape)
-
-    def rankings() -> Iterator[tuple[str, str, NDArray[np.int64]]]:
-        yield PRODUCT, "defaults", replay.lists(users, DEPTH)
-        for method, peer in (installed_peers() if peers is None else peers).items():
-            for source, interactions in inputs.items():
-                for setting, scorer in peer(interactions):
-                    yield method, f"{setting}, {source}", _top(scorer, users, seen)
-
-    comparison = Comparison([], [])
-    if len(users):
-        for method, setting, lists in rankings():
-            figures = ndcg(lists, wanted[users])
-            comparison.ndcg.append(MethodScores(method, setting, keys[users], figures))
-    past, future = past[past["kind"] == RATING], future[future["kind"] == RATING]
+    holdout = Holdout.of(feedback, items, relevant_from, config, seed)
+    replay = holdout.replay()
+    comparison = Comparison(
+        holdout.rankings(replay, installed_peers() if peers is None else peers), []
+    )
+    past, future = (rows[rows["kind"] == RATING] for rows in (holdout.past, holdout.future))
     if len(past) and len(future):
         predictions = [(PRODUCT, "defaults", replay.predict(future))]
-        predictions += [("biased MF", *fit) for fit in biased_factorization(past, future, shape)]
-        for method, setting, predicted in predictions:
+        fits = biased_factorization(past, future, holdout.shape)
+        for method, setting, predicted in predictions + [("biased MF", *fit) for fit in fits]:
             figures = (predicted - future["value"]) ** 2
             comparison.squared_error.append(
-                MethodScores(method, setting, keys[future["user"]], figures)
+                MethodScores(method, setting, holdout.keys[future["user"]], figures)
             )
     return comparison
 

@@ -1,6 +1,6 @@
 """The usual recommenders, each over a small grid of settings, to set beside the product."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
@@ -16,8 +16,8 @@ Scorer = Callable[[NDArray[np.int64]], NDArray[np.floating]]
 Peer = Callable[[sparse.csr_array], Iterator[tuple[str, Scorer]]]
 """From a matrix of interactions, users by items, to a scorer for each setting."""
 
-EASE_ITEMS = 6000
-"""EASE inverts a dense matrix, so it is fitted on at most this many of the most popular items."""
+EASE_SIZE = 6000
+"""EASE inverts a dense matrix. With more users and items than this, it keeps the most popular."""
 
 
 def most_popular(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
@@ -25,20 +25,37 @@ def most_popular(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]
     yield "by count", lambda users: np.tile(counts, (len(users), 1))
 
 
-def ease(interactions: sparse.csr_array) -> Iterator[tuple[str, Scorer]]:
-    """Ridge regression of each item on all the others (Steck 2019)."""
-    counts = interactions.sum(axis=0)
-    kept = np.argsort(-counts, kind="stable")[: min(EASE_ITEMS, max(np.count_nonzero(counts), 1))]
-    matrix = interactions[:, kept]
-    gram = (matrix.T @ matrix).toarray()
-    for ridge in 30, 120, 500, 2000, 8000:
-        inverse = linalg.inv(gram + ridge * np.eye(len(kept), dtype=gram.dtype), assume_a="pos")
-        weights = np.ascontiguousarray(-inverse / np.diag(inverse))
-        np.fill_diagonal(weights, 0)
+def ease(
+    interactions: sparse.csr_array,
+    ridges: Sequence[float] = (30, 120, 500, 2000, 8000),
+    largest: int = EASE_SIZE,
+) -> Iterator[tuple[str, Scorer]]:
+    """Ridge regression of each item on all the others (Steck 2019).
 
-        def score(users: NDArray[np.int64], weights: NDArray = weights) -> NDArray:
+    With `P` the inverse of `XᵀX + ridge`, the scores are `X - X P / diag(P)`. Where users are
+    fewer than items, Woodbury's identity gives `P` from the inverse of `X Xᵀ + ridge`.
+    """
+    counts = interactions.sum(axis=0)
+    by_users = interactions.shape[0] < min(largest, len(counts))
+    kept = np.argsort(-counts, kind="stable")[: max(np.count_nonzero(counts), 1)]
+    kept = kept if by_users else kept[:largest]
+    matrix = interactions[:, kept]
+    gram = matrix @ matrix.T if by_users else matrix.T @ matrix
+    for ridge in ridges:
+        ridged = (gram + ridge * sparse.eye_array(gram.shape[0], dtype=gram.dtype)).toarray()
+        inverse = np.ascontiguousarray(linalg.inv(ridged.T, overwrite_a=True, assume_a="pos").T)
+        if by_users:
+            products = inverse @ matrix
+            diagonal = (1 - matrix.multiply(products).sum(axis=0)) / ridge
+        else:
+            products, diagonal = inverse, np.diag(inverse)
+
+        def score(
+            users: NDArray[np.int64], products: NDArray = products, diagonal: NDArray = diagonal
+        ) -> NDArray:
             scores = np.zeros((len(users), len(counts)), np.float32)
-            scores[:, kept] = matrix[users] @ weights
+            solved = products[users] if by_users else matrix[users] @ products
+            scores[:, kept] = matrix[users] - solved / diagonal
             return scores
 
         yield f"ridge {ridge}", score
