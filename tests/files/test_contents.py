@@ -11,6 +11,9 @@ from truetaste_app.files.options import DateOrder, DecimalMark
         "userId,movieId,rating,timestamp",
         "User-ID,ISBN,Book-Rating,Date",
         "Customer ID,Product ID,Rating (1-5),Created At",
+        "user_id:token,item_id:token,rating:float,timestamp:float",
+        "USER_ID,ITEM_ID,EVENT_VALUE,TIMESTAMP",
+        "0,1,2,3",
         "reviewerID,asin,overall,unixReviewTime",
     ],
 )
@@ -110,6 +113,7 @@ def times(*spelt, **options):
         "14-Mar-2026 13:30",
         "Sat Mar 14 2026 14:30:00 GMT+0100",
         "1773495000",
+        "46095.5625",
         "1773495000.0",
         "1773495000000",
     ],
@@ -119,7 +123,7 @@ def test_a_time_means_the_same_however_it_is_spelt(spelt):
 
 
 @pytest.mark.parametrize(
-    "spelt", ["2026-03-14 13:30 CST", "13:30", "31/02/2026", "46095", "3000-01-01", "soon"]
+    "spelt", ["2026-03-14 13:30 CST", "13:30", "31/02/2026", "2026", "3000-01-01", "soon"]
 )
 def test_a_time_that_would_be_a_guess_is_refused(spelt):
     assert "line 2: timestamp" in refusal(f"user,item,rating,time\na,b,4,{spelt}\n")

@@ -25,6 +25,9 @@ Columns = Annotated[
         "or by name (user_id=reviewerID,item_id=asin)."
     ),
 ]
+EventType = Annotated[
+    str | None, typer.Option("--type", help="The type of every event, such as purchase.")
+]
 SkipInvalid = Annotated[bool, typer.Option("--skip-invalid", help="Load the rows that are valid.")]
 _SELDOM = "Only where the file does not settle it"
 Header = Annotated[
@@ -45,6 +48,7 @@ def import_rows(
     kind: Kind,
     file: Path,
     columns: Columns = None,
+    event_type: EventType = None,
     skip_invalid: SkipInvalid = False,
     header: Header = None,
     encoding: Encoding = None,
@@ -58,14 +62,19 @@ def import_rows(
 
     _collect_garbage_seldom()
     settings = Settings()
-    options = ReadOptions(columns, skip_invalid, header, encoding, date_order, decimal, sheet)
+    options = ReadOptions(
+        columns, skip_invalid, header, encoding, date_order, decimal, sheet, event_type
+    )
     with open_database(settings) as database, progress_bars() as observer:
         accepted, duplicates, skipped = import_file(
             file, kind, options, settings, database, observer
         )
         if kind is Kind.RATINGS and accepted + duplicates:
             observer.note(_meaning_of_ratings(database, settings))
-    others = {"already stored": duplicates, "skipped": skipped}
+    others = {
+        "rows merged" if kind is Kind.ITEMS else "already stored": duplicates,
+        "skipped": skipped,
+    }
     asides = "".join(f", {count:,} {what}" for what, count in others.items() if count)
     typer.echo(f"imported {accepted:,} {kind}{asides}")
 

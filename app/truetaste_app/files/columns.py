@@ -1,11 +1,12 @@
 """Which column holds which field: by its name, by its place, or as `--columns` says."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from truetaste_app.files.options import FileError, Kind
 
 _ITEM = "item movie product book isbn asin sku film song track article video game anime business"
+_ITEM += " artist stockcode handle lineitemsku"
 _USER = "user customer reviewer visitor member account person"
 
 
@@ -14,15 +15,22 @@ def _ids(nouns: str) -> str:
 
 
 _FEEDBACK = {
-    "timestamp": "timestamp time datetime ratedat createdat unixreviewtime unixtime ts date",
+    "timestamp": "timestamp time datetime ratedat createdat unixreviewtime unixtime ts date"
+    " invoicedate orderdate eventtime",
     "event_id": "eventid",
     "recommendation_id": "recommendationid",
 }
 _WHO_AND_WHAT = {"user_id": f"{_ids(_USER)} uid username", "item_id": f"{_ids(_ITEM)} iid"}
 _RATING = "rating ratings stars starrating score overall bookrating userrating"
+_RATING += " eventvalue value weight count playcount plays"
 ALIASES = {
     Kind.RATINGS: {**_WHO_AND_WHAT, "rating": _RATING, **_FEEDBACK},
-    Kind.EVENTS: {**_WHO_AND_WHAT, "type": "type eventtype feedbacktype event action", **_FEEDBACK},
+    Kind.EVENTS: {
+        **_WHO_AND_WHAT,
+        "type": "type eventtype feedbacktype event action",
+        **_FEEDBACK,
+        "quantity": "quantity qty lineitemquantity",
+    },
     Kind.ITEMS: {
         "item_id": f"{_ids(_ITEM)} id",
         "title": "title name movietitle booktitle productname itemname",
@@ -32,6 +40,7 @@ ALIASES = {
         "description": "description bodyhtml body summary overview",
         "published_at": "publishedat",
         "attributes": "attributes",
+        "price": "price unitprice variantprice regularprice",
     },
 }
 """For each field, the names that mean it, best first. The fields are in their default order."""
@@ -41,11 +50,14 @@ Positions = list[tuple[str, int]]
 
 
 class Columns:
-    def __init__(self, kind: Kind, option: str | None) -> None:
+    def __init__(self, kind: Kind, option: str | None, type_is_given: bool = False) -> None:
         self._aliases = {field: names.split() for field, names in ALIASES[kind].items()}
+        if type_is_given:
+            del self._aliases["type"]
         self.fields = list(self._aliases)
-        self.required = self.fields[: 1 if kind is Kind.ITEMS else 3]
-        self._usual_order = self.fields[: 3 if kind is Kind.ITEMS else 4]
+        self.required = self.fields[: 1 if kind is Kind.ITEMS else 3 - type_is_given]
+        self._usual_order = self.fields[: 3 if kind is Kind.ITEMS else 4 - type_is_given]
+        self.order_is_guessed = False
         self.in_order: list[str | None] | None = None
         self._named: list[tuple[str, str]] = []
         if option is None:
@@ -77,9 +89,9 @@ class Columns:
         ]
         for place in [place for _, place in found]:
             plain[place] = ""
-        # A unit or a remark may follow a name, as in "Rating (1-5)".
+        # A remark or a type may follow a name, as in "Rating (1-5)" or "user_id:token".
         plain = [
-            name and _plain(re.sub(r"[(\[].*", "", str(full)))
+            name and _plain(re.sub(r"[(\[].*|:(token|float).*", "", str(full)))
             for name, full in zip(plain, names, strict=True)
         ]
         for field, aliases in self._aliases.items():
@@ -87,6 +99,13 @@ class Columns:
                 places = [plain.index(alias) for alias in aliases if alias in plain]
                 found += [(field, place) for place in places[: None if field == "tags" else 1]]
         return found
+
+    def prefer_full_id(self, names: Sequence[object], is_full: Callable[[int], bool]) -> None:
+        """Where a catalogue has several ids, as ID and SKU, take the first that every row has."""
+        plain, aliases = list(map(_plain, names)), self._aliases["item_id"]
+        rivals = [alias for alias in aliases if alias in plain]
+        if len(rivals) > 1 and self.required == ["item_id"]:
+            aliases.insert(0, next((r for r in rivals if is_full(plain.index(r))), rivals[0]))
 
     def is_header(self, cells: Sequence[object]) -> bool:
         """Beyond doubt: the cells name several fields, and all that are needed."""
@@ -102,10 +121,13 @@ class Columns:
         shown = [str(name or "")[:60] for name in names[:50]]
         if lacking := self.lacking(positions):
             mapping = ",".join(f"{field}=NAME" for field in lacking)
+            way_out = ". If every row is a purchase, say: import events FILE --type purchase"
             raise FileError(
                 f"no column holds {', '.join(lacking)}. The columns found are {shown}. "
                 f"Name them with --columns {mapping}, or list them all in order, with _ for "
                 f"one to skip: --columns {','.join(self._usual_order)}"
+                + way_out
+                * (lacking in (["rating"], ["type"]))
             )
         plain = [_plain(name) for name in names]
         for field, place in positions:

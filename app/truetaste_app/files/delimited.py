@@ -1,9 +1,11 @@
 """Text with a separator between its cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
+from statistics import mode
 
 from truetaste_app.files.columns import Columns
 from truetaste_app.files.table import SAMPLE_ROWS, Record, Table
@@ -12,12 +14,20 @@ from truetaste_app.files.unpacking import MAX_LINE_LENGTH, Text
 DELIMITERS = ("::", "\t", ";", ",", "|", " ")
 """In order of preference: the later ones are likelier to occur inside a cell."""
 
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
+
 
 def delimited_table(text: Text, columns: Columns) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    delimiter = _delimiter(list(islice(filter(str.strip, text.lines()), SAMPLE_ROWS)), columns)
+    sample = list(islice(filter(str.strip, text.lines()), SAMPLE_ROWS))
+    delimiter = _delimiter(sample, columns)
     return Table(
-        lambda: _split(text.lines(), delimiter), "line", text.length, True, text.longest, delimiter
+        lambda: _split(text.lines(), delimiter, sample),
+        "line",
+        text.length,
+        True,
+        text.longest,
+        delimiter,
     )
 
 
@@ -25,7 +35,7 @@ def _delimiter(sample: list[str], columns: Columns) -> str:
     """The one that reveals a header or, failing that, splits most rows alike."""
     fits = {}
     for delimiter in DELIMITERS:
-        records = [record for _, record in _split(sample, delimiter)]
+        records = [record for _, record in _split(sample, delimiter, sample)]
         rows = [cells for cells in records if isinstance(cells, list)]
         if any(map(columns.is_header, rows)):
             return delimiter
@@ -38,26 +48,33 @@ def _delimiter(sample: list[str], columns: Columns) -> str:
     return next((delimiter for delimiter, fit in fits.items() if fit >= enough), ",")
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, Record]]:
+def _split(lines: Iterable[str], delimiter: str, sample: list[str]) -> Iterator[tuple[int, Record]]:
+    """Files with tabs, bars or double colons often escape nothing, so a quotation mark in one may
+    be just that. It is, if taking it for quoting would fail or would join whole rows or cells.
+    """
     if delimiter == "::":
-        # These files escape nothing, and a title may well start with a quotation mark.
-        for number, line in enumerate(lines, 1):
-            cells = line.rstrip("\r\n").split("::")
-            yield number, list(map(_unquoted, cells)) if '"' in line else cells
+        yield from enumerate((_as_written(line, delimiter) for line in lines), 1)
         return
+    counts = [line.count(delimiter) for line in sample if line.count('"') % 2 == 0]
+    usual = mode(list(filter(None, counts)) or [1]) if delimiter in "\t|" else 0
+    lines, copy = tee(lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    start = 1
-    while True:
+    while (first := next(copy, None)) is not None:
+        start, cells = reader.line_num + 1, []
         try:
-            for cells in reader:
-                yield start, cells
-                start = reader.line_num + 1
-            return
+            record: Record = (cells := next(reader))
         except csv.Error as error:
             span = f", up to line {reader.line_num:,}" if reader.line_num > start else ""
-            yield start, ValueError(f"has a stray or unclosed quotation mark{span} ({error})")
-            start = reader.line_num + 1
+            record = ValueError(f"has a stray or unclosed quotation mark{span} ({error})")
+        if '"' in first:
+            spanned = [first, *islice(copy, reader.line_num - start)]
+            whole = sum(line.count(delimiter) >= usual for line in spanned)
+            if usual and whole > (len(cells) > usual):
+                yield from enumerate((_as_written(line, delimiter) for line in spanned), start)
+                continue
+        yield start, record
 
 
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+def _as_written(line: str, delimiter: str) -> list[str]:
+    cells = line.rstrip("\r\n").split(delimiter)
+    return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]

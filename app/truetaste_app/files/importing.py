@@ -52,9 +52,9 @@ def import_file(
         if reader.bad_rows and not total:
             raise FileError("every row is bad, so nothing was loaded")
         if not total:
-            observer.note("the file holds no rows")
+            observer.note("the file holds no rows to load")
         if kind is Kind.ITEMS:
-            batches, store = _in_file_order(staged), partial(_store_items, database)
+            batches, store = _in_file_order(staged), partial(_store_items, database, set())
         else:
             recorder = Recorder(database, settings.event_weights)
             batches, store = _by_user(staged), partial(_store_feedback, recorder)
@@ -68,7 +68,7 @@ def import_file(
             raise FileError(
                 f"{error}. {done:,} of {total:,} rows are stored; importing again is safe"
             ) from error
-    return Imported(accepted, total - accepted, reader.bad_rows)
+    return Imported(accepted, total - accepted, reader.bad_rows + reader.left_out)
 
 
 def _vector_length(database: Database) -> int:
@@ -115,10 +115,11 @@ def _with_pauses(
             resume = ended + next(pause for held, pause in SQLITE_PAUSES if ended - started < held)
 
 
-def _store_items(database: Database, rows: list[Any]) -> int:
+def _store_items(database: Database, stored: set[str], rows: list[Any]) -> int:
+    before = len(stored)
     with database.write() as connection:
-        items.save(connection, rows)
-    return len(rows)
+        stored.update(items.save(connection, rows))
+    return len(stored) - before
 
 
 def _store_feedback(recorder: Recorder, rows: list[Any]) -> int:

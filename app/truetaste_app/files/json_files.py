@@ -1,4 +1,4 @@
-"""JSON Lines, Metarank's events among them, and JSON arrays."""
+"""JSON Lines, among them Metarank's events and Gorse's exports, and JSON arrays."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -45,7 +45,26 @@ def _record(value: Any, kind: Kind) -> Record | None:
         return ValueError("is not a JSON object")
     if value.get("event") in METARANK_EVENTS and "id" in value and "timestamp" in value:
         return _from_metarank(value, kind)
-    return value
+    return _from_gorse(value) if "ItemId" in value and "Labels" in value else value
+
+
+def _from_gorse(item: dict[str, Any]) -> Record:
+    """Labels may be any JSON: texts become tags, numbers attributes, and a list the vector."""
+    row: dict[str, Any] = {"labels": [], "attributes": {}}
+    nested = [("", item.pop("Labels"))]
+    for path, value in nested:
+        if isinstance(value, dict):
+            nested += [(f"{path}{name}:", inner) for name, inner in value.items()]
+        elif isinstance(value, list) and value and all(type(v) in (int, float) for v in value):
+            row.setdefault("vector", value)
+        elif isinstance(value, list):
+            nested += [(path, inner) for inner in value]
+        elif isinstance(value, str):
+            row["labels"].append(path + value)
+        elif path and value is not None:
+            row["attributes"][path[:-1].replace(":", "_")] = value
+    renamed = {"Comment": "description", "Timestamp": "published_at"}
+    return row | {renamed.get(name, name): value for name, value in item.items()}
 
 
 def _from_metarank(event: dict[str, Any], kind: Kind) -> Record | None:

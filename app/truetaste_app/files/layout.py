@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from itertools import chain, islice
+from statistics import median_low
 from typing import Any
 
 from truetaste_app.files.columns import Columns, Positions
@@ -14,6 +15,7 @@ Picked = Iterator[tuple[int, dict[str, Any] | ValueError]]
 """Each row's number with its values by field. `tags` holds a list of its columns' values."""
 
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBERED = re.compile(r",?0,1(,2(,3(,4(,\d+)*)?)?)?")
 
 
 def lay_out(
@@ -33,6 +35,7 @@ def lay_out(
     if not table.is_grid:
         names = list(dict.fromkeys(chain(*(row for _, row in head if isinstance(row, dict)))))
         if names:
+            columns.prefer_full_id(names, lambda place: _is_full(table, names[place], 0))
             _settle_names(names, columns, observer, strict=False)
         return lambda: _pick_by_name(table, columns, names)
     rows = [(number, cells) for number, cells in head if isinstance(cells, list)]
@@ -43,21 +46,37 @@ def lay_out(
     if start > rows[0][0]:
         observer.note(f"skipping the title above {table.unit} {start}")
     below = [cells for number, cells in rows if number > start]
+    # pandas numbers the columns that have no names, and may put its index before them.
+    labels, indexed = ",".join("" if cell is None else str(cell) for cell in first), False
+    if below and has_header is not False and _NUMBERED.fullmatch(labels):
+        observer.note(f"skipping {labels} as a data frame's header; --no-header keeps it")
+        start, first, has_header = start + 1, below[0], False
+        indexed = labels[0] == "," and not columns.in_order
     if has_header is None:
         has_header = _is_header(first, below, columns, event_types)
     if has_header:
         width, header = len(first), first
+        columns.prefer_full_id(first, lambda place: _is_full(table, place, start))
         positions = _settle_names(first, columns, observer, strict=True)
     else:
         widths = sorted(map(len, [first, *below]))
         width, header = widths[len(widths) // 2], None
         if table.delimiter is None:
             width = widths[-1]  # a workbook leaves out the empty cells that end a row
-        positions = columns.by_place(width)
+        positions = columns.by_place(width - indexed)
         order = ", ".join(field for field, _ in positions)
         if columns.lacking(positions):
             columns.insist(first, positions)
         if not columns.in_order:
+            columns.order_is_guessed = True
+            positions = [(field, place + indexed) for field, place in positions]
+            spare = median_low(map(filled_width, [first, *below])) - indexed - len(positions)
+            if spare > 0 and "tags" in dict(positions):
+                raise FileError(
+                    f"{width} columns and no header, so the third may not hold tags. List them in "
+                    "order, with _ for one to skip: --columns item_id,title,_,tags"
+                )
+            order += f", and ignoring {spare} more" * (spare > 0)
             observer.note(f"no header, so reading the columns as {order}; --columns changes that")
     return lambda: _pick_by_place(table, positions, start, width, header)
 
@@ -88,11 +107,20 @@ def _is_header(
     if telling == "rating":
         return not _NUMBER.fullmatch(cell)
     if telling == "type":
-        return cell.lower() not in map(str.lower, event_types)
+        types = [*event_types, *(str(cells[place]) for cells in below if len(cells) > place)]
+        return cell.lower() not in map(str.lower, types)
     # An item's id may be any text, but a name stands out above ids that all hold digits.
     ids = [cell, *(str(cells[place]) for cells in below if len(cells) > place)]
     has_digit = [bool(re.search(r"\d", each)) for each in ids]
     return not has_digit[0] and (bool(named) or (len(ids) > 1 and all(has_digit[1:])))
+
+
+def _is_full(table: Table, column: Any, start: int) -> bool:
+    return all(
+        filled_width([row.get(column)] if isinstance(row, dict) else row[column : column + 1])
+        for number, row in table.records()
+        if number > start and not isinstance(row, ValueError) and any(row)
+    )
 
 
 def _settle_names(names: Cells, columns: Columns, observer: Observer, strict: bool) -> Positions:

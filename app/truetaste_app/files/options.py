@@ -33,6 +33,8 @@ class ReadOptions:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     sheet: str | None = None
+    type: str | None = None
+    """The type of every event."""
 
 
 class Observer:

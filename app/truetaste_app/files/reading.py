@@ -1,6 +1,5 @@
 """The rows of a file, validated by the same rules as over HTTP. No database is needed."""
 
-import re
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +14,7 @@ from truetaste_app.files.delimited import delimited_table
 from truetaste_app.files.json_files import json_array_table, json_lines_table
 from truetaste_app.files.layout import Picked, lay_out
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer, ReadOptions
+from truetaste_app.files.screening import Screen
 from truetaste_app.files.spellings import Ambiguous
 from truetaste_app.files.table import Table
 from truetaste_app.files.unpacking import measure_text, signature, unpack
@@ -25,7 +25,6 @@ BATCH_ROWS = 4_096
 BATCH_BYTES = 16 * 2**20
 BAD_ROWS_SHOWN = 20
 SHAPES = {Kind.RATINGS: RATINGS, Kind.EVENTS: EVENTS, Kind.ITEMS: ITEMS}
-_REFORMATTED = re.compile(r"\d+\.0|\d[.,]\d+[Ee]\+\d+")
 
 Row = dict[str, Any]
 
@@ -56,26 +55,29 @@ class Reader:
     ) -> None:
         self._kind, self._options, self._settings = Kind(kind), options, settings
         self._observer, self._vector_length = observer, vector_length
-        self._columns = Columns(self._kind, options.columns)
+        if options.type is not None and self._kind is not Kind.EVENTS:
+            raise FileError(f"--type is for events, not {kind}")
+        self._columns = Columns(self._kind, options.columns, options.type is not None)
         self._first_bad: list[tuple[int, str]] = []
-        self._has_warned = False
-        self.bad_rows = 0
+        self.bad_rows = self.left_out = 0
 
     def batches(self, path: Path) -> Iterator[list[Row]]:
         options, event_types = self._options, self._settings.event_weights
         with TemporaryDirectory(prefix="truetaste-") as scratch:
             table = self._open(path, Path(scratch))
             start = lay_out(table, self._columns, options.header, event_types, self._observer)
-            rows = self._converted(
-                start(), Converter(table, start, options, event_types), table.unit
-            )
+            screen = Screen(self._kind, event_types, self._columns.order_is_guessed)
+            converter = Converter(table, start, options, event_types)
+            rows = self._converted(start(), converter, screen, table.unit)
             size = min(BATCH_ROWS, BATCH_BYTES // (table.longest + 1) + 1)
             while batch := dict(islice(rows, size)):
                 self._observer.progress("checking", next(reversed(batch)), table.length)
                 if valid := self._validated(batch):
-                    self._warn_of_reformatted_ids(valid)
+                    screen.watch(valid)
                     yield valid
-        self._report(table.unit)
+        self._report(table.unit, screen.advice())
+        screen.report(table.unit, self._observer)
+        self.left_out = screen.left_out
 
     def _open(self, path: Path, scratch: Path) -> Table:
         path = unpack(path, scratch)
@@ -109,14 +111,21 @@ class Reader:
         return delimited_table(text, self._columns)
 
     def _converted(
-        self, picked: Picked, converter: Converter, unit: str
+        self, picked: Picked, converter: Converter, screen: Screen, unit: str
     ) -> Iterator[tuple[int, Row]]:
         for number, row in picked:
             if isinstance(row, ValueError):
                 self._reject({number: str(row)})
                 continue
+            if self._options.type is not None:
+                row["type"] = self._options.type
             try:
-                converter.convert(row, self._columns.required)
+                converter.convert(row)
+                if not screen.passes(number, row):
+                    continue
+                for field in self._columns.required:
+                    if row.get(field) is None:
+                        raise ValueError(f"{field}: is missing")
             except ValueError as error:
                 self._reject({number: str(error)})
             except Ambiguous as error:
@@ -155,21 +164,11 @@ class Reader:
             raise InvalidInput(problems)
         return rows
 
-    def _warn_of_reformatted_ids(self, rows: list[Row]) -> None:
-        if not self._has_warned:
-            ids = {row.get(field, "") for row in rows for field in ("user_id", "item_id")}
-            if example := min(filter(_REFORMATTED.fullmatch, ids), default=None):
-                self._has_warned = True
-                self._observer.note(
-                    f"ids such as {example!r} are kept as they are written; "
-                    "has a spreadsheet or a data frame rewritten them as numbers?"
-                )
-
     def _reject(self, causes: dict[int, str]) -> None:
         self.bad_rows += len(causes)
         self._first_bad = sorted([*self._first_bad, *causes.items()])[:BAD_ROWS_SHOWN]
 
-    def _report(self, unit: str) -> None:
+    def _report(self, unit: str, advice: str) -> None:
         if not self.bad_rows:
             return
         listed = "".join(f"\n  {unit} {number}: {cause}" for number, cause in self._first_bad)
@@ -178,6 +177,6 @@ class Reader:
         count = f"{self.bad_rows:,} bad row{'s' * (self.bad_rows > 1)}"
         if not self._options.skip_invalid:
             raise FileError(
-                f"{count}, so nothing was loaded (--skip-invalid loads the rest):{listed}"
+                f"{count}, so nothing was loaded (--skip-invalid loads the rest):{listed}{advice}"
             )
-        self._observer.note(f"skipping {count}:{listed}")
+        self._observer.note(f"skipping {count}:{listed}{advice}")

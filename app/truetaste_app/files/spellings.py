@@ -68,7 +68,7 @@ def _possible_marks(text: str) -> list[DecimalMark]:
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/.]|[.,]? )(\d{4}|\d\d)(?![\d:]),?(.*)")
 _COMPACT_DATE = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")
 _EPOCH_TIME = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
-_NO_DATE = datetime(1, 1, 1)
+_NO_DATE, _SPREADSHEET_EPOCH = datetime(1, 1, 1), datetime(1899, 12, 30)
 
 
 class Times:
@@ -81,11 +81,13 @@ class Times:
             return value.isoformat()
         if type(value) is int and _COMPACT_DATE.fullmatch(str(value)):
             value = str(value)
+        text = value.strip() if isinstance(value, str) else ""
+        if _EPOCH_TIME.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
+            value = float(text)
+        if type(value) in (int, float) and 20_000 <= value < 80_000:  # a spreadsheet's days
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
         if not isinstance(value, str):
             return value
-        text = value.strip()
-        if _EPOCH_TIME.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
-            return float(text)
         if parts := _YEAR_LAST.fullmatch(text):
             text = self._year_first(parts)
         try:

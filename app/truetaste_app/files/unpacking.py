@@ -4,10 +4,11 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
-from bs4.dammit import UnicodeDammit
+import chardet
 
 from truetaste_app.files.options import FileError
 
@@ -16,6 +17,7 @@ MAX_EXPANSION = 200
 ALWAYS_UNPACKED_BYTES = 32 * 2**20
 MAX_LINE_LENGTH = 2 * 2**20
 BLOCK = 2**20
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 class Text(NamedTuple):
@@ -67,8 +69,8 @@ def unpack(path: Path, scratch: Path) -> Path:
 
 
 def measure_text(path: Path, encoding: str | None) -> Text:
-    """One quick pass that counts the lines, bounds their length and settles the encoding."""
-    length, longest, unfinished, telling = 1, 0, "", ""
+    """Count the lines, bound their length and settle the encoding."""
+    length, longest, unfinished = 1, 0, ""
     with path.open(encoding="latin-1") as file:  # a character a byte
         for block in iter(partial(file.read, BLOCK), ""):
             lines = (unfinished + block).split("\n")
@@ -77,13 +79,11 @@ def measure_text(path: Path, encoding: str | None) -> Text:
                 raise FileError(f"line {length:,} is longer than {MAX_LINE_LENGTH >> 20} MiB")
             unfinished = lines.pop()
             length += len(lines)
-            if not telling:
-                telling = next((line for line in lines if not line.isascii()), "")
-    sample = (telling or unfinished).encode("latin-1")
-    sample += bytes(2 - len(sample) % 2)  # never empty, and in whole pairs for UTF-16
-    encoding = (
-        encoding or UnicodeDammit(sample, user_encodings=["utf-8", "cp1252"]).original_encoding
-    )
+        file.seek(0)
+        line = next(filterfalse(str.isascii, file), "").encode("latin-1")
+    encoding = encoding or chardet.detect(
+        line, max_bytes=MAX_LINE_LENGTH, include_encodings=ENCODINGS, compat_names=False
+    ).get("encoding")
     try:
         "".encode(encoding := encoding or "utf-8")
     except LookupError:

@@ -35,7 +35,7 @@ class Converter:
         event_types: Collection[str],
     ) -> None:
         self._rows, self._is_grid = rows, table.is_grid
-        numbers = Numbers(lambda: self._column("rating"), options.decimal, table.delimiter)
+        numbers = Numbers(lambda: self._column("rating", "price"), options.decimal, table.delimiter)
         self._number = lru_cache(maxsize=4_096)(numbers.read)
         self._times = Times(lambda: self._column("timestamp", "published_at"), options.date_order)
         self._event_types = {name.lower(): name for name in event_types} | {
@@ -56,9 +56,11 @@ class Converter:
             "description": self._title,
             "published_at": self._time,
             "attributes": _attributes,
+            "price": self._price,
+            "quantity": _quantity,
         }
 
-    def convert(self, row: dict[str, Any], required: Collection[str]) -> None:
+    def convert(self, row: dict[str, Any]) -> None:
         for field, value in row.items():
             try:
                 row[field] = self._readers[field](value)
@@ -66,9 +68,6 @@ class Converter:
                 raise ValueError(f"{field}: {error}") from None
             except Ambiguous as error:
                 raise Ambiguous(f"{field}: {error}") from None
-        for field in required:
-            if row.get(field) is None:
-                raise ValueError(f"{field}: is missing")
         for field in "hidden", "attributes":
             if row.get(field, False) is None:
                 del row[field]
@@ -86,7 +85,7 @@ class Converter:
         # Spreadsheets and data frames keep whole numbers as floats, exactly up to 2^53.
         if type(value) is float and value.is_integer() and abs(value) <= 2**53:
             return int(value)
-        return value
+        return None if value != value else value  # NaN is a data frame's blank
 
     def _optional_id(self, value: Any) -> Any:
         return None if value == "" else self._text(value)
@@ -100,6 +99,11 @@ class Converter:
             return value
         return self._number(value) if value.strip() else None
 
+    def _price(self, value: Any) -> Any:
+        with suppress(ValueError):  # "on request" is a price too
+            return self._rating(value.strip("$€£¥ ") if type(value) is str else value)
+        return None if _is_blank(value) else self._text(value)
+
     def _type(self, value: Any) -> Any:
         if type(value) is not str:
             return value
@@ -109,7 +113,9 @@ class Converter:
     def _time(self, value: Any) -> Any:
         if type(value) is str and len(value) in (9, 10, 13) and value.isdecimal():
             return int(value)  # the commonest case, kept quick
-        return None if _is_blank(value) else self._times.read(value)
+        # Go and MySQL write a time that was never set as the first of all.
+        is_unset = _is_blank(value) or str(value).startswith(("0001-01-01", "0000-00-00"))
+        return None if is_unset else self._times.read(value)
 
     def _tags(self, cells: list[Any]) -> list[Any]:
         tags: list[Any] = []
@@ -160,6 +166,11 @@ def _attributes(value: Any) -> Any:
         return orjson.loads(value) if type(value) is str else value
     except ValueError:
         raise ValueError('must be a JSON object, such as {"price": 8.5}') from None
+
+
+def _quantity(value: Any) -> bool:
+    """Whether anything changed hands: not if it is zero or negative, however that is written."""
+    return not re.match(r"\s*([-−(]|[0.,]+\s*$)", str(value))
 
 
 def _flag(value: Any) -> Any:
