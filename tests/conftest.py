@@ -50,15 +50,18 @@ def redis_server():
         assert not endless, "every key must expire"
 
 
+@pytest.fixture
+def cluster(postgres, redis_server):
+    """The settings that name a cluster's empty stores."""
+    return {"database_url": postgres.new_database(), "redis_url": redis_server.url}
+
+
 @pytest.fixture(params=["embedded", "cluster"])
 def stores(request, tmp_path):
     """The settings that name empty stores, in each mode."""
     if request.param == "embedded":
         return {"data_dir": tmp_path / "data"}
-    return {
-        "database_url": request.getfixturevalue("postgres").new_database(),
-        "redis_url": request.getfixturevalue("redis_server").url,
-    }
+    return request.getfixturevalue("cluster")
 
 
 @contextmanager

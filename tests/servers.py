@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -44,6 +45,12 @@ def program(name):
     if found := (debian[-1] if debian else shutil.which(name) or shutil.which(name, path=SBIN)):
         return str(found)
     raise MissingProgram(f"{name} is not installed")
+
+
+def _signal(processes, number):
+    for pid in processes:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 class RedisServer:
@@ -98,7 +105,7 @@ class RedisCluster:
 
 
 class PostgresServer:
-    def __init__(self):
+    def __init__(self, copy_of=None):
         self._program, initdb = program("postgres"), program("initdb")
         self._folder = tempfile.TemporaryDirectory()
         # PostgreSQL refuses to run as root.
@@ -106,7 +113,11 @@ class PostgresServer:
         if self._account["user"]:
             shutil.chown(self._folder.name, "nobody")
         options = ["-U", "truetaste", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"]
-        subprocess.run([initdb, *options, "data"], check=True, capture_output=True, **self._account)
+        command = [initdb, *options, "data"]
+        if copy_of:
+            source = ["-d", copy_of.url("postgres"), "--checkpoint=fast", "--no-sync"]
+            command = [program("pg_basebackup"), *source, "-D", "data"]
+        subprocess.run(command, check=True, capture_output=True, **self._account)
         self.port = free_port()
         self.start()
 
@@ -122,6 +133,19 @@ class PostgresServer:
         """As in a crash: the next start recovers from the log."""
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections open, and answers nothing."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            self._process.send_signal(signal.SIGSTOP)
+            others = "SELECT pid FROM pg_stat_activity WHERE pid != pg_backend_pid()"
+            processes = [self._process.pid, *(pid for (pid,) in connection.execute(others))]
+        _signal(processes, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            _signal(processes, signal.SIGCONT)
 
     def url(self, database):
         return f"postgresql://truetaste@127.0.0.1:{self.port}/{database}"

@@ -2,7 +2,7 @@
 
 import signal
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import httpx
 import psycopg
@@ -13,6 +13,9 @@ from tests.deployment import Deployment
 from tests.faults.traffic import Traffic, audit_api, audit_redis
 from tests.servers import PostgresServer, RedisServer, eventually, program
 from tests.service.calls import ids, ok, recommend, refit, status
+from truetaste.store.live.redis_keys import Keys
+from truetaste.store.sql.database import Database
+from truetaste.store.sql.origin import read_origin
 
 
 class Cluster:
@@ -30,9 +33,14 @@ class Cluster:
         ]
         self.traffic = Traffic()
 
+    @property
+    def keys(self):
+        with closing(Database(self.database_url)) as database, database.read() as connection:
+            return Keys(read_origin(connection))
+
     def wait_for_workers(self, count):
         def have_all_joined():
-            assert self.redis.client.zcard("truetaste:workers") == count
+            assert self.redis.client.zcard(self.keys.workers) == count
 
         self.workers[0].wait_until(have_all_joined)
 
@@ -130,7 +138,7 @@ def test_redis_is_emptied(cluster):
 def test_the_streams_and_their_groups_disappear_or_hold_rubbish(cluster):
     redis = cluster.redis.client
     for partition in range(16):
-        stream = f"truetaste:{{{partition}}}:stream"
+        stream = cluster.keys.of(partition, "stream")
         redis.xadd(stream, {b"\xff\x00": b"\x28\x00\x00\x00rubbish"}, nomkstream=True)
         if partition % 3 == 1:
             redis.delete(stream)
@@ -166,7 +174,7 @@ def test_sigterm_drains_and_hands_the_leases_over(cluster):
     for process in (cluster.apis[0], cluster.workers[1]):
         process.popen.terminate()
         assert process.popen.wait(60) == 0
-    assert cluster.redis.client.zcard("truetaste:workers") == 1
+    assert cluster.redis.client.zcard(cluster.keys.workers) == 1
     assert ok(cluster.clients[1].get("/v1/regret"))["recommendations"] == lists + 1
     cluster.workers[1].start()
     cluster.apis[0].start()

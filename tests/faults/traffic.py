@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import httpx
 
@@ -92,9 +92,10 @@ def audit_api(url, ratings):
 def audit_redis(database_url, redis_url, ratings):
     """Redis itself holds every user's model, whole and current: the API could mask a gap."""
     rated = items_by_user(ratings)
-    with closing(Database(database_url)) as database, closing(RedisLive(redis_url)) as live:
+    with closing(Database(database_url)) as database, ExitStack() as stack:
         model_cache = ModelCache(database)
         edition, model, *_ = model_cache.sync()
+        live = stack.enter_context(closing(RedisLive(redis_url, model_cache.stored.origin)))
         with database.read() as connection:
             revisions = {each.id: each.revision for each in users.by_id(connection, rated)}
         for name, sealed in zip(rated, live.profiles(list(rated))[0], strict=True):

@@ -40,7 +40,7 @@ def test_the_migrations_build_exactly_the_declared_tables(database):
 
 def test_an_import_can_tell_whether_a_server_shares_its_sqlite_file(tmp_path):
     with open_database(Settings(data_dir=tmp_path)) as database:
-        with database.sole_server():
+        with open_live(Settings(data_dir=tmp_path), database):
             assert database.has_embedded_server()
         assert not database.has_embedded_server()
 

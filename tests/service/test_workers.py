@@ -3,8 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tests.conftest import running_api, running_worker, start_or_skip
 from tests.faults.traffic import audit_redis
 from tests.servers import RedisCluster, eventually
@@ -27,11 +25,6 @@ from truetaste.serving.tastes import ENVELOPE
 from truetaste.store.feedback import folding, tail
 from truetaste.store.sql import expiry, tables
 from truetaste_workers.learner import LearnerWorker
-
-
-@pytest.fixture
-def cluster(postgres, redis_server):
-    return {"database_url": postgres.new_database(), "redis_url": redis_server.url}
 
 
 def is_drained(api):

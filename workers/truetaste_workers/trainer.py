@@ -14,15 +14,9 @@ from truetaste.store.feedback import event_types, histories
 from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis, Edition
 from truetaste.store.sql.database import Database
+from truetaste_workers.schedule import Schedule, is_owed
 
 log = logging.getLogger(__name__)
-
-GROWTH = 0.05
-MIN_GROWTH = 16
-REST_AFTER_GROWTH, REST_OTHERWISE = 10, 30
-"""In units of the last refit's duration, which bounds the share of time spent refitting."""
-IMPORT_PAUSE = 0.5
-"""An import that stores nothing for so many seconds is taken to be over."""
 
 
 class Trainer:
@@ -35,54 +29,28 @@ class Trainer:
             live,
             model_cache,
         )
-        self._imported, self._imported_at = 0, 0.0
+        self._schedule = Schedule(settings, database)
 
     def ensure_model(self) -> None:
         """Refit if the database has no model, or one that this code cannot use."""
         if not self._model_cache.load():
-            self._refit(None, self._basis())
+            self._refit(None, self._schedule.basis())
             self._model_cache.sync()
 
     def learn_imports(self) -> None:
         """Have a model that knows every imported row, even if no worker is running."""
         self.ensure_model()
-        last, now = self._model_cache.snapshot.edition, self._basis()
+        last, now = self._model_cache.snapshot.edition, self._schedule.basis()
         if now.imported != last.basis.imported:
             self._refit(last, now)
             self._model_cache.sync()
 
     def step(self) -> None:
         self.ensure_model()
-        last, now = self._model_cache.snapshot.edition, self._basis()
-        if _is_owed(last, now) or (self._is_worthwhile(last, now) and self._last_is_served(last)):
+        last, now = self._model_cache.snapshot.edition, self._schedule.basis()
+        if self._schedule.is_due(last, now) and (is_owed(last, now) or self._last_is_served(last)):
             self._refit(last, now)
             self._model_cache.sync()
-
-    def _basis(self) -> Basis:
-        chosen = self._settings.model_dump(
-            mode="json", include={"rating_scale", "method", "event_weights"}
-        )
-        with self._database.read() as connection:
-            return models.basis_now(connection, chosen)
-
-    def _is_worthwhile(self, last: Edition, now: Basis) -> bool:
-        rested = time.time() - last.trained_at
-        changes = now.changes - last.basis.changes
-        if now.imported != last.basis.imported:
-            # Only a refit learns imported rows, so this holds even with automatic refits off.
-            rest = 1 if self._import_is_over(now) else REST_OTHERWISE
-            return rested >= rest * max(last.seconds, IMPORT_PAUSE)
-        if not self._settings.auto_refit:
-            return False
-        if changes >= max(MIN_GROWTH, GROWTH * last.basis.rows):
-            return rested >= max(1.0, REST_AFTER_GROWTH * last.seconds)
-        patience = max(self._settings.refit_seconds, REST_OTHERWISE * last.seconds)
-        return rested >= patience and (changes > 0 or now.catalogue != last.basis.catalogue)
-
-    def _import_is_over(self, now: Basis) -> bool:
-        if now.imported != self._imported:
-            self._imported, self._imported_at = now.imported, time.monotonic()
-        return time.monotonic() - self._imported_at >= IMPORT_PAUSE
 
     def _last_is_served(self, last: Edition) -> bool:
         """Refitting faster than users are solved again would leave them for ever unsolved."""
@@ -108,13 +76,3 @@ class Trainer:
             if models.replace(connection, previous, data, basis, seconds):
                 incidents.replace(connection, found)
                 log.info("refitted on %d rows in %.2f s", len(feedback), seconds)
-
-
-def _is_owed(last: Edition, now: Basis) -> bool:
-    """It was asked for, or the model no longer fits the settings or the item vectors."""
-    was = last.basis
-    return (now.refits, now.vector_length, now.settings) != (
-        was.refits,
-        was.vector_length,
-        was.settings,
-    )

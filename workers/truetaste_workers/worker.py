@@ -27,7 +27,7 @@ POLL_SECONDS = 0.1
 @contextmanager
 def following(settings: Settings, database: Database, live: Live) -> Iterator[ModelCache]:
     """A cache that holds a model, and keeps itself up to date."""
-    model_cache, loops = ModelCache(database), Loops()
+    model_cache, loops = ModelCache(database, live.follow), Loops()
 
     def follow() -> None:
         model_cache.sync()

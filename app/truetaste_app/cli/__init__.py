@@ -3,6 +3,8 @@
 import logging
 import signal
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
@@ -31,7 +33,23 @@ cli.add_typer(export, name="export")
 cli.command()(evaluate.evaluate)
 cli.command()(serving.migrate)
 cli.command()(serving.backup)
+cli.command()(serving.leave_cluster)
 cli.add_typer(secrets.cli, name="secrets")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"truetaste {metadata.version('truetaste')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,8 +1,10 @@
 """The commands that run the service."""
 
 import logging
+import os
 import threading
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -62,16 +64,29 @@ def migrate() -> None:
         log.info("the database is up to date")
 
 
+def leave_cluster() -> None:
+    """Let a server with no Redis URL use a cluster's database. Stop the cluster first."""
+    from truetaste.store.sql import modes
+    from truetaste_workers.stores import open_database
+
+    with open_database(Settings(), create=False) as database:
+        modes.leave_cluster(database)
+    log.info("`truetaste serve` may now run on this database with no Redis URL")
+
+
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy an SQLite database whole, while the service runs. For PostgreSQL, use pg_dump."""
-    from truetaste.store.sql import counts
-    from truetaste_workers.stores import open_database
+    from truetaste_workers.stores import open_as_it_is
 
     if file.exists():
         raise TrueTasteError(f"{file} exists already")
-    with open_database(Settings()) as database, database.read() as connection:
+    with open_as_it_is(Settings()) as database, database.read() as connection:
         if not database.is_sqlite:
             raise TrueTasteError("back up PostgreSQL with pg_dump")
-        if not counts.counter(connection, "catalogue"):
-            raise TrueTasteError("the database is empty; is TRUETASTE_DATA_DIR right?")
-        connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+        # Private to its owner, and given its name only once it is whole.
+        with TemporaryDirectory(dir=file.parent, prefix=".truetaste-") as folder:
+            (copy := Path(folder, "copy")).touch(mode=0o600)
+            connection.exec_driver_sql("VACUUM INTO ?", (str(copy),))
+            with copy.open("rb+") as written:
+                os.fsync(written)
+            copy.rename(file)

@@ -86,7 +86,7 @@ def export_rows(context: typer.Context, file: Path) -> None:
 
     kind = Kind(context.info_name or "")
     _collect_garbage_seldom()
-    with open_database(Settings()) as database, progress_bars() as observer:
+    with open_database(Settings(), create=False) as database, progress_bars() as observer:
         written = export_file(file, kind, database, observer)
     typer.echo(f"exported {written:,} {kind} to {file}")
 

@@ -41,7 +41,7 @@ class ServiceCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         self._service.journal.flush()
-        status = read_status(self._service)
+        status, schedule = read_status(self._service), self._service.schedule
         with self._service.database.read() as connection:
             sums, distrusted = rollups.lifetime(connection), histories.count_distrusted(connection)
             open_incidents = incidents.count_open(connection)
@@ -55,6 +55,8 @@ class ServiceCollector(Collector):
             ("learning_lag_seconds", "Age of the oldest queued row.", status.learning_lag),
             ("model_version", "The model served.", status.model_version),
             ("model_age_seconds", "Its age.", time.time() - status.model_trained_at.timestamp()),
+            ("refit_overdue_seconds", "Time since a refit fell due.", schedule.overdue_seconds),
+            ("refits_stalled", "1 if that is too long.", schedule.is_late),
             ("refit_seconds", "Duration of the last refit.", status.refit_seconds),
             *((*naming, sums.get(metric, 0)) for metric, naming in ESTIMATES.items()),
         ]:

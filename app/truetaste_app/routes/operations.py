@@ -7,7 +7,6 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.store import models
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented
 from truetaste_app.http.parsing import Running
@@ -17,7 +16,8 @@ router = APIRouter(tags=["operations"])
 
 
 class Health(BaseModel):
-    status: str = Field(description="ok, or degraded while Redis is down.")
+    status: str = Field(description="ok, or degraded while Redis is down or refits have stopped.")
+    causes: list[str] = Field([], description="Only when degraded.")
 
 
 @router.get("/v1/status")
@@ -38,23 +38,26 @@ async def refit(
     return await asyncio.to_thread(read_status, service)
 
 
-@router.get("/healthz", openapi_extra={"security": []})
+@router.get("/healthz", openapi_extra={"security": []}, response_model_exclude_unset=True)
 async def is_alive() -> Health:
     """The process answers. Needs no key."""
     return Health(status="ok")
 
 
-@router.get("/readyz", openapi_extra={"security": []})
+@router.get("/readyz", openapi_extra={"security": []}, response_model_exclude_unset=True)
 def is_ready(service: Running) -> Health:
     """The database answers, so ratings can be taken and lists served. Needs no key."""
     try:
-        with service.database.read() as connection:
-            models.stored(connection)
+        service.database.impatiently(service.schedule.basis)
     except Unavailable:
         # The cause may name the database's host, and this route is open to anyone.
         raise Unavailable("the database does not answer") from None
+    causes = []
     try:
         service.live.solved()
     except Unavailable:
-        return Health(status="degraded")
-    return Health(status="ok")
+        causes.append("Redis does not answer")
+    if service.schedule.is_late:
+        overdue = service.schedule.overdue_seconds
+        causes.append(f"a refit has been due for {overdue:.0f} s; see the workers' logs")
+    return Health(status="degraded", causes=causes) if causes else Health(status="ok")

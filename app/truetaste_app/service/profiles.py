@@ -51,7 +51,7 @@ class Profiles:
             return [Found(self._model_cache.snapshot)] * len(user_ids)
         if notice != self._notice:
             with suppress(Unavailable):
-                self._model_cache.sync_catalogue()
+                self._database.impatiently(self._model_cache.sync_catalogue)
                 self._notice = notice
         current = self._model_cache.snapshot
         servable = {
@@ -81,18 +81,21 @@ class Profiles:
 
     def _solve(self, snapshot: Snapshot, user_ids: Collection[str]) -> dict[str, Found]:
         try:
-            with self._database.read() as connection:
-                known = users.by_id(connection, user_ids)
-                if not known:
-                    return {}
-                tastes = Tastes(snapshot.model)
-                tastes.load(connection, known)
-            profiles = tastes.profiles([user.key for user in known])
+            return self._database.impatiently(lambda: self._solve_from_sql(snapshot, user_ids))
         except Unavailable:
             return {}
         except Exception:
             log.exception("solving %d users failed; they get the popular list", len(user_ids))
             return {}
+
+    def _solve_from_sql(self, snapshot: Snapshot, user_ids: Collection[str]) -> dict[str, Found]:
+        with self._database.read() as connection:
+            known = users.by_id(connection, user_ids)
+            if not known:
+                return {}
+            tastes = Tastes(snapshot.model)
+            tastes.load(connection, known)
+        profiles = tastes.profiles([user.key for user in known])
         return {
             user.id: Found(snapshot, user.revision, profile)
             for user, profile in zip(known, profiles, strict=True)

@@ -17,6 +17,7 @@ from truetaste_app.service.profiles import Profiles
 from truetaste_app.service.progress import Progress
 from truetaste_app.service.recommender import Recommender
 from truetaste_workers.loops import Loops
+from truetaste_workers.schedule import Schedule
 from truetaste_workers.stores import open_database, open_live
 from truetaste_workers.warm_up import warm_up
 from truetaste_workers.worker import following, working
@@ -38,11 +39,15 @@ class Service:
         self.journal = Journal(database, settings.holdout_share)
         recorder = Recorder(database, settings.event_weights)
         self.profiles = Profiles(database, live, model_cache, recorder.memory.revision)
+        self.schedule = Schedule(settings, database)
         self.progress = Progress(database, live, model_cache)
         self.ingest = Ingest(settings, database, live, model_cache, recorder, self.journal)
         self.recommender = Recommender(
             database, self.profiles, self.journal, settings.holdout_share
         )
+
+    def watch_refits(self) -> None:
+        self.schedule.is_due(self.model_cache.snapshot.edition, self.schedule.basis())
 
     def catalogue_changed(self) -> None:
         """Bring this process up to date now, and the others before their next list."""
@@ -66,6 +71,7 @@ def open_service(settings: Settings) -> Iterator[Service]:
         loops = Loops()
         loops.start("journal", service.journal.flush, FLUSH_SECONDS)
         loops.start("backlog", service.ingest.watch_backlog, 0.1)
+        loops.start("schedule", service.watch_refits, 0.5)
         try:
             yield service
         finally:

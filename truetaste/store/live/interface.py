@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from truetaste.store.feedback.outbox import Message
+from truetaste.store.sql.origin import Origin
 
 LEASE_SECONDS = 5.0
 QUEUE_LENGTH = 10_000
@@ -30,6 +31,9 @@ class Live(Protocol):
     """Any call may raise `Unavailable`."""
 
     partitions: int
+
+    def follow(self, origin: Origin) -> None:
+        """Leave behind what is queued and marked for another run of the database."""
 
     def profiles(self, user_ids: Sequence[str]) -> tuple[list[bytes | None], bytes | None]:
         """These users' profiles, and the latest notice."""

@@ -8,6 +8,7 @@ from itertools import islice
 
 from truetaste.store.feedback.outbox import Message
 from truetaste.store.live.interface import QUEUE_LENGTH, Lease, Publication
+from truetaste.store.sql.origin import Origin
 from truetaste.store.sql.time_ids import new_time_id
 
 MAX_PROFILES = 1_000_000
@@ -27,6 +28,9 @@ class MemoryLive:
         self._arrival = threading.Condition()
         self._tokens: dict[int | str, str] = {}
         self._workers: set[str] = set()
+
+    def follow(self, origin: Origin) -> None:
+        self.restart_queue(0)
 
     def profiles(self, user_ids: Sequence[str]) -> tuple[list[bytes | None], bytes | None]:
         now = time.monotonic()

@@ -6,7 +6,9 @@ from sqlalchemy import Connection, select, text
 
 from truetaste.store.sql import tables
 
-Counter = Literal["catalogue", "described", "items", "vector_length", "refits", "created_at"]
+Counter = Literal[
+    "catalogue", "described", "items", "vector_length", "refits", "created_at", "cluster"
+]
 
 
 class Totals(NamedTuple):
