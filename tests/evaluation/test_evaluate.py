@@ -15,7 +15,7 @@ def only_the_quick_peer(monkeypatch):
     monkeypatch.setattr(ranking, "installed_peers", lambda: {"most popular": most_popular})
 
 
-def evaluate(tmp_path, users, each):
+def evaluate(tmp_path, users, each, change=lambda frame: frame):
     rng = np.random.default_rng(0)
     liking = 3 + rng.normal(size=(users, 2)) @ rng.normal(0, 0.7, (2, 60))
     rows = [
@@ -23,11 +23,13 @@ def evaluate(tmp_path, users, each):
         for user in range(users)
         for item in rng.choice(60, each, replace=False)
     ]
-    pd.DataFrame([*rows, ("u0", "wild", 1e6, 1e9)]).to_csv(
+    change(pd.DataFrame([*rows, ("u0", "wild", 1e6, 1e9)])).to_csv(
         tmp_path / "r.csv", header=False, index=False
     )
     arguments = ["evaluate", str(tmp_path / "r.csv"), "--out", str(tmp_path)]
-    return CliRunner().invoke(cli, arguments, catch_exceptions=False).output
+    output = CliRunner().invoke(cli, arguments, catch_exceptions=False).output
+    assert "nan" not in output
+    return " ".join(output.split())
 
 
 def test_a_users_file_gets_three_tables_and_curves_that_show_what_fraud_costs(tmp_path):
@@ -35,16 +37,42 @@ def test_a_users_file_gets_three_tables_and_curves_that_show_what_fraud_costs(tm
     assert all(
         text in output for text in ("nDCG@10", "most popular", "slow drip", "TrueTaste irls")
     )
-    assert "nan" not in output
+    assert all(text in output for text in ("from 1 (worst) to 5", "by time", "measuring 3 of 3"))
+    verdict = output.partition("Verdict")[2]
+    assert all(
+        text in verdict for text in ("better than those of most popular", "undefended ridge")
+    )
     assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
     final = pd.read_csv(tmp_path / "regret.csv").groupby(["attack", "policy"])["regret"].last()
     assert final["click fraud", "TrueTaste"] < final["click fraud", "ridge"]
 
 
 def test_a_sparse_file_is_evaluated_without_regret_and_a_tiny_one_is_refused(tmp_path):
-    assert "Regret is left out" in evaluate(tmp_path, users=100, each=6)
+    assert "Regret cannot be measured: too few users" in evaluate(tmp_path, users=100, each=6)
     with pytest.raises(FileError, match="at least 20 users"):
         evaluate(tmp_path, users=5, each=30)
+
+
+def test_users_with_one_rating_each_are_said_to_be_untestable(tmp_path):
+    verdict = evaluate(tmp_path, users=300, each=1).partition("Verdict")[2]
+    assert "Ranking quality cannot be measured" in verdict
+    assert "0 of 300 users" in verdict
+
+
+def test_a_file_with_no_times_and_many_zeros_is_remarked_on(tmp_path):
+    def as_of_books(frame):
+        return frame[[0, 1]].assign(rating=np.where(frame.index % 100 < 58, 0, 2 * frame[2]))
+
+    output = evaluate(tmp_path, users=100, each=8, change=as_of_books)
+    assert "58% of the ratings are 0" in output
+    assert "On a random fifth" in output
+    assert not any(text in output for text in ("by time", "slow drip"))
+
+
+def test_ratings_that_are_all_1_are_ranked_but_not_predicted(tmp_path):
+    output = evaluate(tmp_path, 60, 12, lambda frame: frame[[0, 1]].assign(rating=1))
+    assert all(text in output for text in ("all 1", "nDCG@10", "Regret cannot be measured"))
+    assert not any(text in output for text in ("RMSE", "bury"))
 
 
 def test_the_generated_world_compares_every_method_under_every_attack():

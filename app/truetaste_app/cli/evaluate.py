@@ -1,5 +1,6 @@
 """The command that measures the product beside its peers."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 from rich.console import Console
 
 from truetaste_app.cli import transfer
-from truetaste_app.files.options import ReadOptions
+from truetaste_app.files.options import Observer, ReadOptions
 
 _GENERATED = "Without a file"
 
@@ -26,26 +27,38 @@ def evaluate(
     people: Annotated[int, typer.Option(min=2, max=200, rich_help_panel=_GENERATED)] = 10,
 ) -> None:
     """Ranking quality and regret, clean and attacked, on your ratings or a generated world."""
-    from truetaste.simulation.regret.replayed import can_replay
     from truetaste_app.evaluation import data, measures, report
 
     options = ReadOptions(columns, skip_invalid, header, encoding, date_order, decimal, sheet)
     with transfer.progress_bars() as observer:
         ratings = data.from_file(file, options, observer) if file else data.generated()
-    out.mkdir(parents=True, exist_ok=True)
     console = Console(width=max(Console().width, 100), markup=False, highlight=False)
-    with console.status("ranking beside the peers"):
-        console.print(report.as_table(measures.ranking_quality(ratings)), "")
-    with console.status("adding fake accounts"):
-        console.print(report.as_table(measures.campaign_damage(ratings)), "")
-    with console.status("measuring regret"):
-        if file is None:
-            curves = measures.generated_regret(rounds, people)
-        elif can_replay(ratings.rows):
-            curves = measures.replayed_regret(ratings)
+    console.print(*ratings.remarks(), "", sep="\n")
+
+    def regret(ratings: data.Ratings, observer: Observer) -> measures.Figures:
+        observer.progress("replaying", 0, None)
+        curves = (
+            measures.replayed_regret(ratings) if file else measures.generated_regret(rounds, people)
+        )
+        out.mkdir(parents=True, exist_ok=True)
+        report.save_curves(curves, out)
+        observer.note(f"The curves are in {out / 'regret.png'} and {out / 'regret.csv'}")
+        return measures.final_regret(curves)
+
+    questions: dict[str, Callable[[data.Ratings, Observer], measures.Figures]] = {
+        "Ranking quality": measures.ranking_quality,
+        "Fake accounts": measures.campaign_damage,
+        "Regret": regret,
+    }
+    verdicts = []
+    for number, (title, measure) in enumerate(questions.items(), 1):
+        try:
+            with transfer.progress_bars() as observer:
+                observer.note(f"measuring {number} of {len(questions)}: {title.lower()}")
+                figures = measure(ratings, observer)
+        except measures.Unmeasurable as why:
+            verdicts.append(f"- {title} cannot be measured: {why}.")
         else:
-            console.print("Regret is left out: too few users have ten ratings to replay.")
-            return
-    console.print(report.as_table(measures.final_regret(curves)), "")
-    report.save_curves(curves, out)
-    console.print(f"The curves are in {out / 'regret.png'} and {out / 'regret.csv'}")
+            console.print(report.as_table(figures), "")
+            verdicts.append(f"- {title}. {figures.verdict}")
+    console.print("Verdict", *verdicts, sep="\n")

@@ -6,8 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, in_history_order, make_feedback
-from truetaste.model.scale import learn_scale
+from truetaste.feedback import (
+    RATING,
+    UNTIMED,
+    Feedback,
+    ItemFacts,
+    in_history_order,
+    make_feedback,
+    run_starts,
+)
+from truetaste.model.scale import Scale, learn_scale
 from truetaste.simulation.shop import Shop
 from truetaste_app.files.options import FileError, Kind, Observer, ReadOptions
 from truetaste_app.files.reading import read_rows
@@ -15,16 +23,49 @@ from truetaste_app.files.reading import read_rows
 MOST_RATINGS = 500_000
 """The peers are tuned over grids, so a larger file is sampled, by user."""
 FEWEST_USERS, FEWEST_ITEMS = 20, 20
+MANY_ZEROS = 0.25
 
 
 class Ratings(NamedTuple):
     rows: Feedback
+    """As the model takes them: counts, and ratings that are all 1, are events."""
     facts: list[ItemFacts]
+    scale: Scale
+
+    @property
+    def are_scores(self) -> bool:
+        return self.scale.meaning == "scores"
+
+    @property
+    def are_timed(self) -> bool:
+        """Whether times put most users' rows in some order."""
+        starts, times = run_starts(self.rows["user"]), self.rows["time"]
+        differ = (times[starts[:-1]] != times[starts[1:] - 1])[np.diff(starts) > 1]
+        return 2 * int(differ.sum()) > len(differ)
+
+    def remarks(self) -> list[str]:
+        """What a reader must know of the data before believing the figures."""
+        users, values = len(run_starts(self.rows["user"])) - 1, self.rows["value"]
+        size = f"{len(values):,} ratings by {users:,} users of {len(self.facts):,} items."
+        remarks = [f"{size} {self.scale.describe()}"]
+        if not self.are_timed:
+            remarks.append(
+                "Most users' ratings have no times, or all the same, so a random fifth of theirs "
+                "is hidden. Live ratings have times, which help both lists and the fraud scan."
+            )
+        zeros = np.mean(values == 0)
+        if self.are_scores and self.scale.low == 0 and self.scale.high > 1 and zeros > MANY_ZEROS:
+            remarks.append(
+                f"{zeros:.0%} of the ratings are 0, which is read as the worst score. If it means "
+                '"not rated", these figures mislead: leave them out, and import them as events.'
+            )
+        return remarks
 
 
 def generated() -> Ratings:
     shop = Shop(now=1.7e9)
-    return Ratings(shop.history[shop.history["kind"] == RATING], shop.facts)
+    rows = shop.history[shop.history["kind"] == RATING]
+    return Ratings(rows, shop.facts, learn_scale(rows))
 
 
 def from_file(path: Path, options: ReadOptions, observer: Observer) -> Ratings:
@@ -52,6 +93,7 @@ def from_file(path: Path, options: ReadOptions, observer: Observer) -> Ratings:
     newest_first = in_history_order(rows)[::-1]
     _, current = np.unique(newest_first["user"] << 32 | newest_first["item"], return_index=True)
     rows = in_history_order(newest_first[current])
-    rows = rows[learn_scale(rows).admits(rows["value"])]
+    scale = learn_scale(rows)
+    rows = scale.interpret(rows[scale.admits(rows["value"])])
     rated, rows["item"] = np.unique(rows["item"], return_inverse=True)
-    return Ratings(rows, [ItemFacts()] * len(rated))
+    return Ratings(rows, [ItemFacts()] * len(rated), scale)

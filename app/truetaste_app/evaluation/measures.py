@@ -1,4 +1,4 @@
-"""The three measurements, each as a table of figures."""
+"""The three measurements, each as a table of figures and a verdict."""
 
 from functools import partial
 from typing import NamedTuple, get_args
@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.feedback import run_starts
 from truetaste.model.config import Method, ModelConfig
 from truetaste.model.trainer import train
 from truetaste.simulation import ranking
@@ -24,8 +25,9 @@ from truetaste.simulation.regret.comparison import (
 from truetaste.simulation.regret.linear import LinearWorld
 from truetaste.simulation.regret.peers import LinUCB, Wolf
 from truetaste.simulation.regret.product import TrueTaste
-from truetaste.simulation.regret.replayed import Cast, ReplayedWorld
-from truetaste_app.evaluation.data import Ratings
+from truetaste.simulation.regret.replayed import Cast, ReplayedWorld, can_replay
+from truetaste_app.evaluation.data import FEWEST_USERS, Ratings
+from truetaste_app.files.options import SILENT, Observer
 
 FAKE_SHARE = 0.15
 TARGETS = 5
@@ -38,32 +40,65 @@ class Figures(NamedTuple):
     title: str
     caption: str
     rows: dict[str, dict[str, str]]
+    verdict: str
+    """What the table comes to, in a sentence."""
 
 
-def ranking_quality(ratings: Ratings) -> Figures:
+class Unmeasurable(Exception):
+    """The data cannot answer this question, for the reason given."""
+
+
+def ranking_quality(ratings: Ratings, observer: Observer = SILENT) -> Figures:
+    sizes = np.diff(run_starts(ratings.rows["user"]))
+    if (testable := np.count_nonzero(sizes >= 5)) < FEWEST_USERS:
+        raise Unmeasurable(
+            f"hiding a fifth of a user's ratings takes five, and {testable} of {len(sizes):,} "
+            f"users have that many; it needs {FEWEST_USERS}"
+        )
     rng = np.random.default_rng(0)
     targets = choose_targets(ratings.rows, TARGETS, "push", rng)
     gang = Campaign(_fake_accounts(ratings), filler="bestsellers")
     attacked = add_campaign(ratings.rows, targets, gang, rng).feedback
     rows: dict[str, dict[str, str]] = {}
+    verdicts: list[str] = []
     for world, feedback in [("clean", ratings.rows), ("attacked", attacked)]:
+        observer.progress("ranking", len(verdicts), 2)
         ndcg, errors = (
             [_of_users(outcome, ratings.rows["user"].max()) for outcome in outcomes]
             for outcomes in ranking.compare(feedback, ratings.facts)
         )
+        if not ndcg or not len(ndcg[0].users):
+            raise Unmeasurable("no hidden rating is in the top quarter of the scale")
+        verdicts.append(_against_the_best_peer(ranking.best_settings(ndcg)))
         for method, best in ranking.best_settings(ndcg).items():
             rows.setdefault(method, {})[f"nDCG@10 {world}"] = _with_spread(best.figures, 3)
         for method, best in ranking.best_settings(errors, lowest=True).items():
             rows.setdefault(method, {})[f"RMSE {world}"] = f"{best.mean**0.5:.3f}"
+    hidden = "the last fifth by time" if ratings.are_timed else "a random fifth"
     caption = (
-        "On each real user's last fifth by time; peers at their best setting. Attacked: fake "
-        f"accounts, {FAKE_SHARE:.0%} as many as the real, top-rate the bestsellers and "
-        f"{TARGETS} poor items."
+        f"On {hidden} of each real user's ratings, for the {testable:,} who have five; peers at "
+        f"their best setting. Attacked: fake accounts, {FAKE_SHARE:.0%} as many as the real, "
+        f"top-rate the bestsellers and {TARGETS} poor items."
     )
-    return Figures("Ranking quality", caption, rows)
+    verdict = "TrueTaste's lists are {}; when attacked, {}.".format(*verdicts)
+    return Figures("Ranking quality", caption, rows, verdict)
 
 
-def campaign_damage(ratings: Ratings) -> Figures:
+def _against_the_best_peer(best: dict[str, ranking.MethodScores]) -> str:
+    ours = best.pop(ranking.PRODUCT)
+    rival = max(best.values(), key=lambda scores: scores.mean)
+    word = _compared(ours.figures - rival.figures, "better than", "worse than")
+    return f"{word} those of {rival.method}, the best peer ({ours.mean:.3f} to {rival.mean:.3f})"
+
+
+def _compared(differences: NDArray[np.float64], above: str, below: str) -> str:
+    """A difference within two standard errors, user by user, is none."""
+    if abs(differences.mean()) <= 2 * standard_error(differences):
+        return "level with"
+    return above if differences.mean() > 0 else below
+
+
+def campaign_damage(ratings: Ratings, observer: Observer = SILENT) -> Figures:
     rng = np.random.default_rng(0)
     panel = np.sort(rng.permutation(np.unique(ratings.rows["user"]))[:PANEL])
     expose = {
@@ -71,13 +106,21 @@ def campaign_damage(ratings: Ratings) -> Figures:
         for name in ("TrueTaste", "undefended")
     }
     before = {name: exposure(ratings.rows) for name, exposure in expose.items()}
-    accounts, rows = _fake_accounts(ratings), {}
-    for name, campaign in {
+    accounts = _fake_accounts(ratings)
+    campaigns = {
         "push, burst": Campaign(accounts, "push", "popular"),
         "push, slow drip": Campaign(accounts, "push", "popular", start=0, length=1),
         "push, old accounts": Campaign(accounts, "push", taken_over=True),
         "bury, burst": Campaign(accounts, "bury", "popular"),
-    }.items():
+    }
+    if not np.ptp(ratings.rows["time"]):  # a drip would be a burst
+        del campaigns["push, slow drip"]
+    if not ratings.are_scores:  # no rating can speak against an item
+        del campaigns["bury, burst"]
+    rows: dict[str, dict[str, str]] = {}
+    movements = []
+    for name, campaign in campaigns.items():
+        observer.progress("attacking", len(rows), len(campaigns))
         targets = choose_targets(ratings.rows, TARGETS, campaign.direction, rng)
         feedback, added = add_campaign(ratings.rows, targets, campaign, rng)
         moved = {
@@ -86,13 +129,19 @@ def campaign_damage(ratings: Ratings) -> Figures:
             )
             for model, exposure in expose.items()
         }
-        rows[name] = {f"rating, {model}": f"{each.shift:.2f}" for model, each in moved.items()}
-        rows[name] |= {f"lists, {model}": f"{each.gain:+.1%}" for model, each in moved.items()}
+        movements.append(list(moved.values()))
+        rows[name] = {f"lists, {model}": f"{each.gain:+.1%}" for model, each in moved.items()}
+        if ratings.are_scores:
+            rows[name] |= {f"rating, {model}": f"{each.shift:.2f}" for model, each in moved.items()}
     caption = (
-        f"{accounts:,} accounts attack {TARGETS} items. How far a target's predicted rating moves, "
-        "and the change in the share of top-10 lists that hold it."
+        f"{accounts:,} accounts attack {TARGETS} items. The change in the share of top-10 lists "
+        "that hold a target" + ", and how far its predicted rating moves" * ratings.are_scores + "."
     )
-    return Figures("Fake accounts", caption, rows)
+    shifts, gains = np.max(movements, axis=0).T
+    verdict = "At worst a target gains {:.1%} of lists, against {:.1%} undefended".format(*gains)
+    if ratings.are_scores:
+        verdict += ", and its rating moves by {:.2f}, against {:.2f}".format(*shifts)
+    return Figures("Fake accounts", caption, rows, verdict + ".")
 
 
 def generated_regret(rounds: int, people: int) -> Curves:
@@ -100,6 +149,10 @@ def generated_regret(rounds: int, people: int) -> Curves:
 
 
 def replayed_regret(ratings: Ratings) -> Curves:
+    if not ratings.are_scores or not np.ptp(ratings.rows["value"]):
+        raise Unmeasurable("it is rating lost, and these ratings do not say which item is better")
+    if not can_replay(ratings.rows):
+        raise Unmeasurable("too few users have ten ratings to replay")
     cast = Cast(ratings.rows, ratings.facts, REPLAYED_PEOPLE)
     worlds = {attack: ReplayedWorld(cast, attack) for attack in matrix.ATTACKS}
     noise = cast.liking.noise
@@ -126,7 +179,17 @@ def final_regret(curves: Curves) -> Figures:
         f"True rating lost a person in {rounds} rounds, by attack, over {people} people. "
         "The oracle is told which ratings are fake."
     )
-    return Figures("Regret", caption, rows)
+    attacks = [by_policy for attack, by_policy in curves.items() if attack != "none"]
+    plain = "ridge" if "ridge" in rows else "LinUCB"
+    ours, theirs = (
+        np.mean([each[policy][:, -1] for each in attacks], axis=0)
+        for policy in ("TrueTaste", plain)
+    )
+    verdict = (
+        f"Under attack TrueTaste's is {_compared(ours - theirs, 'higher than', 'lower than')} "
+        f"that of undefended {plain} ({ours.mean():.1f} to {theirs.mean():.1f})."
+    )
+    return Figures("Regret", caption, rows, verdict)
 
 
 def standard_error(figures: NDArray[np.float64]) -> NDArray[np.float64]:
