@@ -14,6 +14,7 @@ from truetaste_app import server
 from truetaste_app.api import create_app
 from truetaste_app.service.service import open_service
 from truetaste_workers.stores import open_database, open_live
+from truetaste_workers.warm_up import warm_up
 from truetaste_workers.worker import following, working
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,6 +23,12 @@ hypothesis_settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("TRUETASTE_")]:
     if name != "TRUETASTE_PUBLIC_DATA":
         del os.environ[name]  # never test against a developer's own database
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Compile the kernels once, rather than in each worker."""
+    warm_up()
 
 
 def skip_for_lack_of(program):

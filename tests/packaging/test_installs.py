@@ -40,10 +40,18 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-def install(requirement, venv):
+def install(requirement, venv, *options):
+    """Returns the folder of packages, and the names that came to be in it."""
     output_of(tool("uv"), "venv", "--python", sys.executable, venv)
-    output_of(tool("uv"), "pip", "install", "--no-deps", "--python", venv, requirement, cwd=venv)
     packages = next(venv.glob("lib/*/site-packages"))
+    before = set(packages.iterdir())
+    output_of(tool("uv"), "pip", "install", *options, "--python", venv, requirement, cwd=venv)
+    return packages, {path.name.partition("-")[0] for path in set(packages.iterdir()) - before}
+
+
+def install_the_service(requirement, venv):
+    packages, names = install(requirement, venv, "--no-deps")
+    assert names == {"truetaste", "truetaste_app", "truetaste_migrations", "truetaste_workers"}
     # A bare path: the hook by which this environment finds the checkout is not followed.
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     found = output_of(
@@ -67,8 +75,12 @@ def dashboard_assets(url):
 
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_an_install_imports_serves_and_recommends(package, tmp_path):
-    executable = install(package(docker_context(tmp_path / "source")), tmp_path / "venv")
-    shutil.rmtree(tmp_path / "source")
+    source = docker_context(tmp_path / "source")
+    executable = install_the_service(package(source), tmp_path / "venv")
+    shutil.rmtree(source)
+    for name in ("app", "workers", "migrations"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("raise SystemExit('the shop\\'s own')")
     ratings = [
         f"u{u},i{i},{5 if u % 2 == i % 2 else 1}"
         for u in range(30)
@@ -77,6 +89,7 @@ def test_an_install_imports_serves_and_recommends(package, tmp_path):
     ]
     (tmp_path / "ratings.csv").write_text("\n".join(ratings))
     with Deployment(tmp_path, executable) as deployment:
+        deployment.environment["PYTHONPATH"] = "."
         deployment.run("import", "ratings", "ratings.csv")
         url = deployment.serve().url
         with Client(url) as client:
@@ -87,3 +100,29 @@ def test_an_install_imports_serves_and_recommends(package, tmp_path):
         assets = dashboard_assets(url)
         assert all(any(part in each for each in assets) for part in ("plotly", "css", "views/"))
         assert "swagger" in httpx.get(f"{url}/docs").raise_for_status().text
+
+
+SHOP = """import sys
+from truetaste_client import AsyncClient, Client
+from truetaste_client.errors import NotFound
+
+with Client(sys.argv[1]) as client:
+    client.add_items([("tea", "Tea")])
+    client.rate("ann", "mug", 5, wait=True)
+    print(client.recommend("ann").items[0].title)
+    try:
+        client.similar("nothing")
+    except NotFound:
+        print("not found")
+"""
+
+
+def test_the_client_installs_alone_and_shares_no_file_with_the_service(embedded_api, tmp_path):
+    source, venv = docker_context(tmp_path / "source"), tmp_path / "venv"
+    shutil.copytree(ROOT / "client", source / "client")
+    pins = ("--constraints", ROOT / "constraints.txt")
+    _, names = install(f"{git_url(source)}#subdirectory=client", venv, *pins)
+    assert {name for name in names if "truetaste" in name} == {"truetaste_client"}
+    assert not names & {"numpy", "numba", "scipy", "fastapi", "sqlalchemy"}
+    said = output_of(venv / "bin/python", "-c", SHOP, embedded_api.base_url, cwd=venv)
+    assert said.splitlines() == ["Tea", "not found"]

@@ -4,11 +4,13 @@ import socket
 import time
 
 import httpx
+import numpy as np
 import pytest
 
 from tests.conftest import running_api, start_or_skip
 from tests.proxies import Nginx
 from tests.service.calls import ok, rating, refused, status
+from truetaste import Client
 from truetaste_app.http import protocol
 
 FORWARDING = "proxy_http_version 1.1; proxy_set_header X-Forwarded-For $remote_addr;"
@@ -31,6 +33,17 @@ def test_with_keys_a_default_nginx_works(tmp_path):
     with running_api(data_dir=tmp_path, api_key="key") as api, behind_nginx(api) as nginx:
         refused(httpx.get(f"{nginx.url}/v1/status"), 401)
         ok(httpx.get(f"{nginx.url}/v1/status", headers={"Authorization": "Bearer key"}))
+
+
+def test_the_client_keeps_its_batches_under_the_default_limit_of_nginx(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(500, 128))
+    with (
+        running_api(data_dir=tmp_path, api_key="key") as api,
+        behind_nginx(api) as nginx,
+        Client(nginx.url, "key") as client,
+    ):
+        rows = ({"item_id": n, "vector": vector} for n, vector in enumerate(vectors))
+        assert client.add_items(rows).accepted == client.status().items == 500
 
 
 def test_a_request_that_stalls_or_trickles_is_ended(embedded_api, monkeypatch):

@@ -6,9 +6,9 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
-from truetaste.client import lists, operations
-from truetaste.client.exchange import Exchange, Outcome, Plan, method_for
-from truetaste.client.listing import Listing, Shape
+from . import lists, operations
+from .exchange import Exchange, Outcome, Plan, method_for
+from .listing import Listing, Shape
 
 P = ParamSpec("P")
 T = TypeVar("T")

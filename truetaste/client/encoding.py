@@ -9,7 +9,7 @@ from uuid import UUID
 
 import orjson
 
-from truetaste.errors import InvalidInput, Problem
+from ..errors import InvalidInput, Problem
 
 Id = str | SupportsIndex | UUID
 Time = date | float | str

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import httpx
 import orjson
 
-from truetaste import errors
-from truetaste.errors import InvalidInput, Problem, TrueTasteError, Unavailable
+from .. import errors
+from ..errors import InvalidInput, Problem, TrueTasteError, Unavailable
 
 T = TypeVar("T")
 
@@ -125,7 +125,9 @@ class Exchange:
                 error, asked = _error_of(outcome, answer, call.first_row), _retry_after(outcome)
                 # The service's own 504 means "stored, not yet learnt"; a proxy's says nothing.
                 status = outcome.status_code
-                may_pass = status in (429, 502, 503) or (status == 504 and not answer.get("error"))
+                may_pass = status in (408, 429, 502, 503) or (
+                    status == 504 and not answer.get("error")
+                )
             # At random, so that clients who failed together do not return together.
             pause = asked + backoff * random.uniform(0.5, 1)
             deadline = deadline or time.monotonic() + self._retry_for

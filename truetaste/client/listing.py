@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from truetaste.client.exchange import Call, Plan
-from truetaste.client.results import Result
+from .exchange import Call, Plan
+from .results import Result
 
 PAGE_ROWS = 1_000
 

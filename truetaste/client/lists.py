@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack
 
-from truetaste.client.encoding import Id, id_in_url, ids_of, to_json
-from truetaste.client.exchange import Call, Plan
-from truetaste.client.results import Recommendations, SimilarItems
+from .encoding import Id, id_in_url, ids_of, to_json
+from .exchange import Call, Plan
+from .results import Recommendations, SimilarItems
 
 Objective = Literal["blend", "rating"]
 

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, SupportsFloat
 
-from truetaste.client import results
-from truetaste.client.encoding import (
+from . import results
+from .encoding import (
     Id,
     Rows,
     Time,
@@ -13,9 +13,9 @@ from truetaste.client.encoding import (
     time_in_url,
     to_json,
 )
-from truetaste.client.exchange import Call, Plan
-from truetaste.client.listing import Listing
-from truetaste.client.writing import LEARNING_WAIT, write
+from .exchange import Call, Plan
+from .listing import Listing
+from .writing import LEARNING_WAIT, write
 
 REFIT_WAIT = 660.0
 

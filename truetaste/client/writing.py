@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from truetaste.client.encoding import to_json
-from truetaste.client.exchange import Call, Plan
-from truetaste.client.results import Written
-from truetaste.errors import InvalidInput, Problem, TrueTasteError
+from ..errors import InvalidInput, Problem, TrueTasteError
+from .encoding import to_json
+from .exchange import Call, Plan
+from .results import Written
 
 BATCH_ROWS = 5_000
-BATCH_BYTES = 2 * 2**20
+BATCH_BYTES = 1_000_000
+"""Under the 1 MiB that nginx lets through by default."""
 LEARNING_WAIT = 60.0
 
 
