@@ -142,6 +142,50 @@ def test_a_pile_of_zeros_does_not_make_the_other_rows_outliers():
     assert AMRRRegressor().fit(X, y).inlier_mask_.mean() > 0.9
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("point", [0, 1])
+@pytest.mark.parametrize("n_outliers", [0, 15])
+def test_a_majority_of_copies_of_one_row_does_not_hide_the_slope(point, n_outliers):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x = np.r_[np.full(110, point), rng.uniform(0, 3, 90)]
+        y = 5 * x + np.r_[np.zeros(110), rng.normal(0, 0.3, 90)]
+        y[200 - n_outliers :] += 30
+        fit = AMRRRegressor().fit(x[:, None], y)
+        assert fit.coef_[0] == pytest.approx(5, abs=0.1)
+        assert fit.inlier_mask_[: 200 - n_outliers].mean() > 0.98
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("middle", [3, 4.6, 5])
+def test_whole_stars_that_are_mostly_alike_still_give_the_slope(middle):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((500, 2))
+        y = np.clip(np.rint(middle + 0.55 * X[:, 0] + rng.normal(0, 0.25, 500)), 1, 5)
+        assert np.bincount(y.astype(int)).max() > 250
+        plain = LinearRegression().fit(X[10:], y[10:])
+        y[:10] = -20
+        assert AMRRRegressor().fit(X, y).coef_ == pytest.approx(plain.coef_, abs=0.05)
+
+
+def test_a_constant_majority_that_the_other_rows_contradict_stands_with_a_warning():
+    X, y, *_ = corrupted(problems.scattered, 200, 2, 0, noise=0.01)
+    y[:120] = 7
+    with pytest.warns(UserWarning, match="only the 60% of rows whose response is 7"):
+        assert AMRRRegressor().fit(X, y).predict(X) == pytest.approx(7)
+
+
+def test_with_weights_it_is_weighted_least_squares_on_the_clean_rows_however_heavy_the_rest():
+    X, y, _, clean = corrupted(problems.one_sided, 300, 4, 0.2, noise=1e-4)
+    weights = np.where(clean, np.random.default_rng(0).uniform(0.1, 9, 300), 1e6)
+    fit = AMRRRegressor().fit(X, y, sample_weight=weights)
+    kept = fit.inlier_mask_
+    assert not kept[~clean].any()
+    expected = LinearRegression().fit(X[kept], y[kept], weights[kept])
+    assert fit.coef_ == pytest.approx(expected.coef_, abs=1e-10)
+
+
 def test_holds_against_an_adversary_who_flips_the_largest_two_fifths():
     data = corrupted(problems.flip_the_largest, 1000, 20, 0.4)
     assert data.error(AMRRRegressor().fit(data.X, data.y)) < 0.05

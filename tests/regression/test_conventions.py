@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler
@@ -44,7 +45,9 @@ def data():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", regression.__all__)
 def test_passes_the_estimator_checks(name):
-    results = check_estimator(getattr(regression, name)())
+    # As with RANSAC, a weight is not a repeat: copies of a wrong row could outvote the right ones.
+    excused = {"check_sample_weight_equivalence_on_dense_data": "weights do not vote"}
+    results = check_estimator(getattr(regression, name)(), expected_failed_checks=excused)
     assert sum(result["status"] == "passed" for result in results) > 30
 
 
@@ -56,6 +59,33 @@ def test_rejected_rows_are_named_by_the_frames_index(name, data):
     assert fit.rejected_rows_.tolist() == frame.index[~fit.inlier_mask_].tolist()
     assert set(frame.index[~data.clean]) <= set(fit.rejected_rows_)
     assert len(fit.rejected_rows_) < 16
+
+
+@pytest.mark.parametrize("name", [*REGRESSORS, "AMRRClassifier"])
+def test_rows_of_weight_zero_are_as_if_absent(name, data):
+    y = data.y > 0 if name == "AMRRClassifier" else data.y
+    weights = np.arange(120) % 3 > 0
+    weighted = build(name).fit(data.X, y, sample_weight=weights)
+    without = build(name).fit(data.X[weights], y[weights])
+    assert weighted.coef_ == pytest.approx(without.coef_)
+    with pytest.raises(ValueError, match="sample_weight"):
+        build(name).fit(data.X, y, sample_weight=-1.0 * weights)
+
+
+@pytest.mark.parametrize("name", [*LINEAR, "StreamingAMRRRegressor"])
+def test_weighing_precise_rows_more_lowers_the_error_despite_outliers(name):
+    X, y, *_ = data = problems.corrupted(problems.scattered, 600, 4, 0.1, noise=0.001)
+    noise = np.where(np.arange(600) % 5, 0.2, 0.005)
+    y += noise * np.random.default_rng(1).normal(size=600)
+    weighted = build(name).fit(X, y, sample_weight=noise**-2)
+    assert data.error(weighted) < 0.003 < data.error(build(name).fit(X, y))
+
+
+def test_weights_move_a_classifiers_odds(data):
+    labels = data.y + np.random.default_rng(1).normal(size=120) > 0
+    ours = regression.AMRRClassifier(0).fit(data.X, labels, sample_weight=1 + 4 * labels)
+    theirs = LogisticRegression(tol=1e-8).fit(data.X, labels, sample_weight=1 + 4 * labels)
+    assert ours.predict_proba(data.X) == pytest.approx(theirs.predict_proba(data.X), abs=1e-4)
 
 
 def test_a_grid_search_over_a_pipeline_picks_a_share_that_covers_the_corruption():

@@ -22,11 +22,12 @@ from truetaste.regression._solvers.choosers import (
     trimming,
     vetted_thresholding,
 )
-from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.least_squares import ActiveSetSolver, weighted_least_squares
 from truetaste.regression._solvers.problem import ActiveSetFit, Mask, RidgeProblem
 from truetaste.regression._solvers.search import search
 from truetaste.regression._solvers.selection import WithoutCycles, majority
 from truetaste.regression._solvers.steps import DescentStep, HybridStep
+from truetaste.regression._solvers.ties import refit_beyond_ties
 
 Solver = Literal["exact", "hybrid", "gradient", "stochastic", "conjugate"]
 
@@ -99,8 +100,9 @@ class AMRRRegressor(RobustRegressor):
         self.random_state = random_state
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        problem = self._tall_problem(X, y, self.alpha)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        sample = self._sample(X, y, sample_weight)
+        problem = self._tall_problem(sample, self.alpha)
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
         rng = check_random_state(self.random_state)
         exact = ActiveSetSolver(problem)
@@ -123,11 +125,15 @@ class AMRRRegressor(RobustRegressor):
             tolerance=_EDGE_ROWS if n_kept is None and problem.n_rows > _MANY_ROWS else 0.0,
             settled=lambda fit: fit.converged,
         )
+        if n_kept is None and isinstance(self.init, str):
+            result = refit_beyond_ties(exact, result.weights, rng) or result
         fit, kept = result.model, result.weights
         self.n_solves_, self.objective_path_ = exact.n_solves, np.array(objectives)
         self.scale_ = float(np.sqrt(np.mean(fit.residuals[kept] ** 2)))
         coef = exact.polish(fit, kept) if exact.n_solves else fit.coef
-        return self._record(X, problem, coef, kept, result)
+        if sample.is_weighted:
+            coef = weighted_least_squares(problem, kept * sample.weights, problem.ridge)
+        return self._record(X, sample, problem, coef, kept, result)
 
     def _fit_step(
         self, exact: ActiveSetSolver, rng: np.random.RandomState

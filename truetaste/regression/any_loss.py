@@ -16,6 +16,7 @@ from truetaste.regression._solvers.base import (
     Corrupted,
     RobustEstimator,
     RobustRegressor,
+    Sample,
     on_one_thread,
     rows_to_keep,
 )
@@ -60,6 +61,7 @@ def _trim_loss(
     n_kept: int | None,
     groups: list[NDArray[np.intp]],
     max_rounds: int,
+    weights: Floats,
 ) -> AlternationResult[ActiveSetFit]:
     """The loop, from the best of three starts: all rows, and the halves central in X and in y.
 
@@ -69,11 +71,16 @@ def _trim_loss(
 
     @on_one_thread
     def fit(kept: Mask, previous: ActiveSetFit) -> ActiveSetFit:
-        curvatures = _curvatures(loss, problem.design @ previous.coef, y, kept)
+        curvatures = weights * _curvatures(loss, problem.design @ previous.coef, y, kept)
         hessian = gram_of(problem, np.flatnonzero(kept), curvatures)[:-1, :-1]
         factor = Cholesky(hessian, problem.ridge)
         coef, finished = minimise_loss(
-            loss, problem.design[kept], y[kept], problem.ridge, previous.coef, factor
+            losses.weighted(loss, weights[kept]),
+            problem.design[kept],
+            y[kept],
+            problem.ridge,
+            previous.coef,
+            factor,
         )
         values, _ = loss(problem.design @ coef, y)
         if not np.isfinite(values).all():
@@ -105,7 +112,7 @@ def _trim_loss(
         count = n_kept and n_kept * len(rows) // problem.n_rows
         present = [group for group in among if group.size]
         coef = _trim_loss(
-            problem.on_rows(rows), y[rows], loss, count, present, max_rounds
+            problem.on_rows(rows), y[rows], loss, count, present, max_rounds, weights[rows]
         ).model.coef
         start = smallest(loss(problem.design @ coef, y)[0], n_kept or half)
         return run(n_kept, start, coef, max_rounds)
@@ -149,17 +156,20 @@ class AMRRLossRegressor(RobustRegressor):
         self.max_iter = max_iter
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         loss = _NAMED_LOSSES.get(self.loss) if isinstance(self.loss, str) else self.loss
         if not callable(loss):
             raise ValueError(f'loss must be "squared", "poisson" or a function, not {self.loss!r}.')
-        problem = self._tall_problem(X, y, self.alpha)
+        sample = self._sample(X, y, sample_weight)
+        problem = self._tall_problem(sample, self.alpha)
         problem, response = problem.with_response_as_given()
         if self.loss == "poisson" and response.min() < 0:
             raise ValueError("The Poisson loss needs counts, but y has a negative value.")
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
-        result = _trim_loss(problem, response, loss, n_kept, _categories(problem), self.max_iter)
-        return self._record(X, problem, result.model.coef, result.weights, result)
+        result = _trim_loss(
+            problem, response, loss, n_kept, _categories(problem), self.max_iter, sample.weights
+        )
+        return self._record(X, sample, problem, result.model.coef, result.weights, result)
 
     def predict(self, X: ArrayLike) -> Floats:
         scores = super().predict(X)
@@ -202,17 +212,18 @@ class AMRRClassifier(ClassifierMixin, RobustEstimator):
         self.max_iter = max_iter
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         self._check_limits()
         features, names = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(names)
-        self.classes_, labels = np.unique(names, return_inverse=True)
+        sample = Sample.of(features, names, sample_weight)
+        self.classes_, labels = np.unique(sample.response, return_inverse=True)
         if len(self.classes_) != 2:
             raise ValueError(
                 f"Only binary classification is supported, but y has {len(self.classes_)} classes."
             )
         problem = RidgeProblem.of(
-            features, labels.astype(float), bool(self.fit_intercept), self.alpha
+            sample.features, labels.astype(float), bool(self.fit_intercept), self.alpha
         )
         problem, response = problem.with_response_as_given()
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
@@ -221,10 +232,12 @@ class AMRRClassifier(ClassifierMixin, RobustEstimator):
             raise ValueError(
                 f"n_corrupted must be a count or share under half, not {self.n_corrupted!r}."
             )
-        result = _trim_loss(problem, response, losses.logistic, n_kept, members, self.max_iter)
+        result = _trim_loss(
+            problem, response, losses.logistic, n_kept, members, self.max_iter, sample.weights
+        )
         slopes, intercept = problem.in_callers_units(result.model.coef)
         self.coef_, self.intercept_ = slopes[None, :], np.array([intercept])
-        self._record_rows(X, result.weights)
+        self._record_rows(X, sample.for_every_row(result.weights))
         self._record_rounds(result)
         return self
 

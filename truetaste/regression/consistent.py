@@ -13,7 +13,7 @@ from truetaste.regression._solvers.base import (
     rows_to_keep,
 )
 from truetaste.regression._solvers.choosers import cautious_thresholding, trimming
-from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.least_squares import ActiveSetSolver, weighted_least_squares
 from truetaste.regression._solvers.problem import ActiveSetFit, Mask
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows
 
@@ -49,8 +49,9 @@ class CRRRegressor(RobustRegressor):
         self.tol = tol
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        problem = self._tall_problem(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        sample = self._sample(X, y, sample_weight)
+        problem = self._tall_problem(sample)
         n_kept = rows_to_keep(self.n_corrupted, problem.n_rows, problem.n_free)
         factor = ActiveSetSolver(problem).factor(problem.all_rows)
 
@@ -76,4 +77,7 @@ class CRRRegressor(RobustRegressor):
             max_rounds=self.max_iter,
             settled=lambda fit: fit.converged,
         )
-        return self._record(X, problem, result.model.coef, result.weights, result)
+        coef, kept = result.model.coef, result.weights
+        if sample.is_weighted:
+            coef = weighted_least_squares(problem, kept * sample.weights, problem.ridge)
+        return self._record(X, sample, problem, coef, kept, result)

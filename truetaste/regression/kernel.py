@@ -54,8 +54,8 @@ class KernelAMRRRegressor(RobustRegressor):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, response = self._arrays(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features, response, weights, _ = sample = self._sample(X, y, sample_weight)
         check_scalar(self.n_landmarks, "n_landmarks", Integral, min_val=1)
         self.gamma_ = 1 / (features.var(axis=0).sum() or 1.0) if self.gamma is None else self.gamma
         self.landmarks_ = self._landmarks(features)
@@ -64,9 +64,9 @@ class KernelAMRRRegressor(RobustRegressor):
             alpha=self.alpha,
             max_iter=self.max_iter,
             random_state=self.random_state,
-        ).fit(self._map(features), response)
+        ).fit(self._map(features), response, weights)
         self.coef_ = linear.coef_
-        self._adopt(X, linear)
+        self._adopt(X, sample, linear)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

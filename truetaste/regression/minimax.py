@@ -29,6 +29,7 @@ class _WorstCase:
     """The mean of `(|r| + feature_error · ‖w‖ + response_error)² + alpha · ‖w‖²`."""
 
     problem: RidgeProblem
+    sample_weight: Floats
     feature_error: Floats
     response_error: Floats
     alpha: float
@@ -38,7 +39,8 @@ class _WorstCase:
         return np.abs(fit.residuals) + self.feature_error * self._norm(fit) + self.response_error
 
     def value(self, fit: ActiveSetFit, kept: Mask) -> float:
-        return float(np.mean(self.errors(fit)[kept] ** 2) + self.alpha * self._norm(fit) ** 2)
+        mean = np.average(self.errors(fit)[kept] ** 2, weights=self.sample_weight[kept])
+        return float(mean + self.alpha * self._norm(fit) ** 2)
 
     def step(self, kept: Mask, fit: ActiveSetFit) -> ActiveSetFit:
         """Minimise a weighted ridge problem that lies above the objective and touches it here."""
@@ -48,8 +50,9 @@ class _WorstCase:
             sizes, self.feature_error, self.response_error, norm, _SMALLEST_RESIDUAL
         )
         ridge = np.zeros(problem.n_coef)
-        ridge[: problem.n_features] = (self.alpha + ridges[kept]).sum()
-        moved = problem.fit_at(weighted_least_squares(problem, kept * weights, ridge), kept)
+        ridge[: problem.n_features] = (self.alpha + ridges[kept]) @ self.sample_weight[kept]
+        weights *= kept * self.sample_weight
+        moved = problem.fit_at(weighted_least_squares(problem, weights, ridge), kept)
         value = self.value(moved, kept)
         gain = self.value(fit, kept) - value
         return moved._replace(converged=gain <= self.tolerance * value + problem.resolution**2)
@@ -106,18 +109,19 @@ class MinimaxRegressor(RobustRegressor):
         y: ArrayLike,
         feature_error: ArrayLike | None = None,
         response_error: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        features, response = self._arrays(X, y)
-        n_rows = len(response)
-        lengths = self._row_errors("feature_error", feature_error, n_rows)
-        shifts = self._row_errors("response_error", response_error, n_rows)
+        sample = self._sample(X, y, sample_weight)
+        n_rows, n_features = sample.features.shape
+        lengths = self._row_errors("feature_error", feature_error, sample.present)
+        shifts = self._row_errors("response_error", response_error, sample.present)
         start_ridge = n_rows * self.alpha
-        if n_rows <= features.shape[1] + 1:  # η holds the coefficients about as much as this does
+        if n_rows <= n_features + 1:  # η holds the coefficients about as much as this does
             start_ridge += float(lengths @ lengths)
-        problem = RidgeProblem.of(features, response, bool(self.fit_intercept), start_ridge)
+        problem = sample.problem(self.fit_intercept, start_ridge)
         require_spare_rows(problem)
         n_kept = rows_to_keep(self.n_corrupted, n_rows, problem.n_free)
-        worst_case = _WorstCase(problem, lengths, shifts, self.alpha, self.tol)
+        worst_case = _WorstCase(problem, sample.weights, lengths, shifts, self.alpha, self.tol)
         found = search(problem, n_kept, check_random_state(self.random_state))
 
         def choose(fit: ActiveSetFit) -> Mask:
@@ -133,10 +137,13 @@ class MinimaxRegressor(RobustRegressor):
             settled=lambda fit: fit.converged,
         )
         self.objective_ = worst_case.value(result.model, result.weights)
-        return self._record(X, problem, result.model.coef, result.weights, result)
+        return self._record(X, sample, problem, result.model.coef, result.weights, result)
 
-    def _row_errors(self, name: str, given: ArrayLike | None, n_rows: int) -> Floats:
+    def _row_errors(self, name: str, given: ArrayLike | None, present: Mask) -> Floats:
         errors = np.asarray(getattr(self, name) if given is None else given, np.float64)
-        if errors.shape not in ((), (n_rows,)) or not (np.isfinite(errors) & (errors >= 0)).all():
+        if (
+            errors.shape not in ((), present.shape)
+            or not (np.isfinite(errors) & (errors >= 0)).all()
+        ):
             raise ValueError(f"{name} must be finite and not negative: one number, or one a row.")
-        return np.broadcast_to(errors, n_rows)
+        return np.broadcast_to(errors, present.shape)[present]

@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar
 from truetaste.regression._solvers.alternation import alternate
 from truetaste.regression._solvers.base import RobustRegressor, on_one_thread
 from truetaste.regression._solvers.least_squares import ActiveSetSolver
-from truetaste.regression._solvers.losses import huber, minimise_loss
+from truetaste.regression._solvers.losses import huber, minimise_loss, weighted
 from truetaste.regression._solvers.problem import MAD_TO_SIGMA, ActiveSetFit, Floats, spread
 from truetaste.regression._solvers.selection import clean_rows
 
@@ -48,17 +48,20 @@ class L1RelaxationRegressor(RobustRegressor):
         self.max_iter = max_iter
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         if self.penalty != "auto":
             check_scalar(self.penalty, "penalty", Real, min_val=0, include_boundaries="neither")
-        problem = self._tall_problem(X, y)
+        sample = self._sample(X, y, sample_weight)
+        problem = self._tall_problem(sample)
         factor = ActiveSetSolver(problem).factor(problem.all_rows)
 
         automatic = spread(problem.response)
 
         def threshold_of(fit: ActiveSetFit) -> Floats:
             nonlocal automatic
-            noise = MAD_TO_SIGMA * float(np.median(np.abs(fit.residuals)))
+            sizes, weights = np.abs(fit.residuals), sample.weights if sample.is_weighted else None
+            middle = np.quantile(sizes, 0.5, method="inverted_cdf", weights=weights)
+            noise = MAD_TO_SIGMA * float(middle)
             automatic = max(_HUBER_THRESHOLD * noise, _FASTEST_FALL * automatic, problem.resolution)
             return np.array([automatic if self.penalty == "auto" else self.penalty / 2])
 
@@ -67,8 +70,9 @@ class L1RelaxationRegressor(RobustRegressor):
             # swamp the objective's last digits.
             reach = _REACH * max(threshold[0], np.median(np.abs(fit.residuals)))
             response = problem.response - fit.residuals + np.clip(fit.residuals, -reach, reach)
+            loss = weighted(huber(threshold[0]), sample.weights / sample.weights.mean())
             coef, finished = minimise_loss(
-                huber(threshold[0]), problem.design, response, problem.ridge, fit.coef, factor
+                loss, problem.design, response, problem.ridge, fit.coef, factor
             )
             moved = problem.step_to(coef, fit.kept, fit, _TOLERANCE)
             return moved._replace(converged=moved.converged and finished)
@@ -85,6 +89,7 @@ class L1RelaxationRegressor(RobustRegressor):
         )
         fit, threshold = result.model, float(result.weights[0])
         self.penalty_ = 2 * threshold
-        self.corruption_ = fit.residuals - np.clip(fit.residuals, -threshold, threshold)
+        corruption = fit.residuals - np.clip(fit.residuals, -threshold, threshold)
+        self.corruption_ = sample.for_every_row(corruption)
         kept = clean_rows(fit.residuals, problem.n_coef, 100 * problem.resolution)
-        return self._record(X, problem, fit.coef, kept, result)
+        return self._record(X, sample, problem, fit.coef, kept, result)

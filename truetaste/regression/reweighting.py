@@ -53,11 +53,12 @@ class IRLSRegressor(RobustRegressor):
         self.tol = tol
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        problem = self._tall_problem(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        sample = self._sample(X, y, sample_weight)
+        problem = self._tall_problem(sample)
 
         def fit_stage(weights: Floats, stage: _Stage) -> _Stage:
-            coef = weighted_least_squares(problem, weights, problem.ridge)
+            coef = weighted_least_squares(problem, weights * sample.weights, problem.ridge)
             fit = problem.step_to(coef, problem.all_rows, stage.fit, self.tol)
             step = np.sqrt(np.mean((fit.residuals - stage.fit.residuals) ** 2))
             highest = 1 / max(_FINEST * float(np.median(np.abs(fit.residuals))), problem.resolution)
@@ -80,6 +81,6 @@ class IRLSRegressor(RobustRegressor):
             tolerance=np.inf,
             settled=lambda stage: stage.fit.converged,
         )
-        fit, self.weights_ = result.model.fit, result.weights
+        fit, self.weights_ = result.model.fit, sample.for_every_row(result.weights)
         kept = clean_rows(fit.residuals, problem.n_coef, 100 * problem.resolution)
-        return self._record(X, problem, fit.coef, kept, result)
+        return self._record(X, sample, problem, fit.coef, kept, result)

@@ -13,7 +13,7 @@ from truetaste.regression._solvers.base import (
     rows_to_keep,
     support_size,
 )
-from truetaste.regression._solvers.least_squares import ActiveSetSolver
+from truetaste.regression._solvers.least_squares import ActiveSetSolver, weighted_least_squares
 from truetaste.regression._solvers.problem import ActiveSetFit, Floats, Mask, RidgeProblem
 from truetaste.regression._solvers.selection import WithoutCycles, clean_rows, smallest
 
@@ -92,8 +92,9 @@ class SparseAMRRRegressor(RobustRegressor):
         self.max_iter = max_iter
 
     @on_one_thread
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        problem = RidgeProblem.of(*self._arrays(X, y), bool(self.fit_intercept))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        sample = self._sample(X, y, sample_weight)
+        problem = sample.problem(self.fit_intercept)
         n_nonzero = support_size(self.n_nonzero, problem.n_rows, problem.n_features)
         n_fitted = n_nonzero + bool(self.fit_intercept)
         if n_fitted > problem.n_rows:
@@ -114,7 +115,12 @@ class SparseAMRRRegressor(RobustRegressor):
             max_rounds=self.max_iter,
             settled=lambda fit: fit.converged,
         )
-        return self._record(X, problem, result.model.coef, result.weights, result)
+        coef, kept = result.model.coef, result.weights
+        is_intercept = np.arange(problem.n_coef) >= problem.n_features
+        if sample.is_weighted and (used := np.flatnonzero((coef != 0) | is_intercept)).size:
+            narrow = problem.on_columns(used)
+            coef[used] = weighted_least_squares(narrow, kept * sample.weights, narrow.ridge)
+        return self._record(X, sample, problem, coef, kept, result)
 
 
 def _as_if_unseen(fit: ActiveSetFit) -> Floats:

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
 
-from truetaste.regression._solvers.base import RobustEstimator
+from truetaste.regression._solvers.base import RobustEstimator, Sample
 from truetaste.regression._solvers.formulas import Floats
 from truetaste.regression._solvers.streaming.single_stream import SingleStream
 from truetaste.regression._solvers.streaming.state import METHODS
@@ -67,25 +67,35 @@ class StreamingAMRRRegressor(RegressorMixin, RobustEstimator):
         self.drift = drift
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget all earlier rows, and learn these in order."""
-        return self._learn(X, y, first=True)
+        return self._learn(X, y, sample_weight, first=True)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn these rows in order, after the earlier ones."""
-        return self._learn(X, y, first=not hasattr(self, "_stream"))
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn these rows in order, after the earlier ones.
+
+        A `sample_weight` divides its row's noise variance. A row of weight 0 is not in the stream.
+        """
+        return self._learn(X, y, sample_weight, first=not hasattr(self, "_stream"))
 
     def predict(self, X: ArrayLike) -> Floats:
         return self._new_rows(X) @ self.coef_ + self.intercept_
 
-    def _learn(self, X: ArrayLike, y: ArrayLike, first: bool) -> Self:
+    def _learn(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, first: bool
+    ) -> Self:
         features, response = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, reset=first
         )
+        features, response, weights, _ = Sample.of(features, response, sample_weight)
         if first:
             self._stream = self._new_stream(features.shape[1])
         stream = self._stream
-        stream.learn(np.column_stack([features, response]).astype(np.float64, copy=False))
+        stream.learn(
+            np.column_stack([features, response]).astype(np.float64, copy=False), 1 / weights
+        )
         self.coef_, self.intercept_, self.scale_ = stream.in_callers_units()
         self.weights_, self.n_samples_seen_ = stream.weights(), stream.n_seen
         self.inlier_mask_ = self.weights_ > 0

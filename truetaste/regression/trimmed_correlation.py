@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from truetaste.regression._solvers.base import RobustRegressor, rows_to_keep, support_size
-from truetaste.regression._solvers.problem import Floats, RidgeProblem, spread
+from truetaste.regression._solvers.problem import Floats, spread
 from truetaste.regression._solvers.selection import smallest
 from truetaste.regression.amrr import AMRRRegressor
 
@@ -54,22 +54,22 @@ class TrimmedCorrelationRegressor(RobustRegressor):
         self.fit_intercept = fit_intercept
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, response = self._arrays(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        features, response, weights, _ = sample = self._sample(X, y, sample_weight)
         n_rows, n_features = features.shape
         n_nonzero = support_size(self.n_nonzero, n_rows, n_features)
         n_kept = rows_to_keep(self.n_corrupted, n_rows, 0)
         if n_kept is None:
             raise ValueError('n_corrupted must be a count or a share here, not "auto".')
-        problem = RidgeProblem.of(features, response, bool(self.fit_intercept))
+        problem = sample.problem(self.fit_intercept)
         products = trimmed_inner_products(problem.design[:, :n_features], problem.response, n_kept)
         self.correlations_ = products / (
             n_kept * problem.column_scales[:n_features] * spread(problem.response)
         )
         support = smallest(-np.abs(self.correlations_), n_nonzero)
         narrow = AMRRRegressor(fit_intercept=self.fit_intercept, random_state=self.random_state)
-        narrow.fit(features[:, support], response)
+        narrow.fit(features[:, support], response, weights)
         self.coef_ = np.zeros(n_features)
         self.coef_[support] = narrow.coef_
-        self._adopt(X, narrow)
+        self._adopt(X, sample, narrow)
         return self

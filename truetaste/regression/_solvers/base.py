@@ -4,14 +4,14 @@ import warnings
 from collections.abc import Callable
 from functools import cache, wraps
 from numbers import Integral, Real
-from typing import Any, Literal, ParamSpec, Self, TypeVar
+from typing import Any, Literal, NamedTuple, ParamSpec, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_scalar
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from truetaste.regression._solvers.alternation import AlternationResult
@@ -19,6 +19,7 @@ from truetaste.regression._solvers.problem import Floats, Mask, RidgeProblem
 
 Corrupted = int | float | Literal["auto"]
 
+_MOST_ROWS = 0.8
 _LOWER_LIMITS = {"alpha": (Real, 0), "tol": (Real, 0), "max_iter": (Integral, 1)}
 
 _Arguments = ParamSpec("_Arguments")
@@ -35,6 +36,38 @@ def on_one_thread(fit: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
             return fit(*args, **kwargs)
 
     return limited
+
+
+class Sample(NamedTuple):
+    """The caller's rows, less any of weight 0."""
+
+    features: Floats
+    response: Floats
+    weights: Floats
+    present: Mask
+    """Which of the caller's rows these are."""
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats, sample_weight: ArrayLike | None) -> "Sample":
+        weights = _check_sample_weight(sample_weight, X, dtype=np.float64, ensure_non_negative=True)
+        if (present := weights > 0).all():
+            return cls(X, y, weights, present)
+        if not present.any():
+            raise ValueError("sample_weight must have at least one weight above zero.")
+        return cls(X[present], y[present], weights[present], present)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    def problem(self, fit_intercept: bool, alpha: float = 0.0) -> RidgeProblem:
+        return RidgeProblem.of(self.features, self.response, bool(fit_intercept), alpha)
+
+    def for_every_row(self, values: NDArray) -> NDArray:
+        """Values by the caller's rows, with 0 for those of weight 0."""
+        expanded = np.zeros(len(self.present), values.dtype)
+        expanded[self.present] = values
+        return expanded
 
 
 class RobustEstimator(BaseEstimator):
@@ -69,7 +102,9 @@ class RobustEstimator(BaseEstimator):
 
 
 class RobustRegressor(RegressorMixin, RobustEstimator):
-    """A linear model. After `fit` it has these attributes:
+    """A linear model. `sample_weight` weighs rows in the fit, and a row of weight 0 is rejected.
+
+    After `fit` it has these attributes:
 
     coef_, intercept_
         The fit.
@@ -86,36 +121,44 @@ class RobustRegressor(RegressorMixin, RobustEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         return self._new_rows(X) @ self.coef_ + self.intercept_
 
-    def _arrays(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    def _sample(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Sample:
         self._check_limits()
         features, response = validate_data(
             self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
         )
-        return features, np.asarray(response, np.float64)
+        return Sample.of(features, np.asarray(response, np.float64), sample_weight)
 
-    def _tall_problem(self, X: ArrayLike, y: ArrayLike, alpha: float = 0.0) -> RidgeProblem:
-        problem = RidgeProblem.of(*self._arrays(X, y), bool(self.fit_intercept), alpha)
+    def _tall_problem(self, sample: Sample, alpha: float = 0.0) -> RidgeProblem:
+        problem = sample.problem(self.fit_intercept, alpha)
         require_spare_rows(problem)
         return problem
 
     def _record(
         self,
         X: ArrayLike,
+        sample: Sample,
         problem: RidgeProblem,
         coef: Floats,
         kept: Mask,
         result: AlternationResult[Any],
     ) -> Self:
         self.coef_, self.intercept_ = problem.in_callers_units(coef)
-        self._record_rows(X, kept)
+        self._record_rows(X, sample.for_every_row(kept))
         self._record_rounds(result)
+        if 0 < kept.mean() < _MOST_ROWS and not np.ptp(sample.response[kept]):
+            warnings.warn(
+                f"{type(self).__name__} kept only the {kept.mean():.0%} of rows whose response is "
+                f"{sample.response[kept][0]:g}. If the others are not corrupted, give n_corrupted "
+                "to an estimator that takes it, or leave those rows out.",
+                stacklevel=4,
+            )
         return self
 
-    def _adopt(self, X: ArrayLike, inner: "RobustRegressor") -> None:
+    def _adopt(self, X: ArrayLike, sample: Sample, inner: "RobustRegressor") -> None:
         """Take the findings of an estimator that was fitted on columns made from X."""
         self.intercept_ = inner.intercept_
         self.n_iter_, self.converged_ = inner.n_iter_, inner.converged_
-        self._record_rows(X, inner.inlier_mask_)
+        self._record_rows(X, sample.for_every_row(inner.inlier_mask_))
 
 
 def require_spare_rows(problem: RidgeProblem) -> None:

@@ -45,6 +45,14 @@ def huber(threshold: float) -> Loss:
     return loss
 
 
+def weighted(loss: Loss, weights: Floats) -> Loss:
+    def weighted_loss(scores: Floats, y: Floats) -> tuple[Floats, Floats]:
+        values, slopes = loss(scores, y)
+        return weights * values, weights * slopes
+
+    return weighted_loss
+
+
 def minimise_loss(
     loss: Loss, design: Floats, y: Floats, ridge: Floats, start: Floats, factor: Cholesky
 ) -> tuple[Floats, bool]:

@@ -39,7 +39,7 @@ class SingleStream:
         width = n_features + 1
         self.n_seen, self._fit_intercept = 0, fit_intercept
         self._rows, self._standardised = np.zeros((2, window, width))
-        self._weights, self._precisions = np.zeros((2, window))
+        self._weights, self._precisions, self._noise_ratios = np.zeros((3, window))
         self._centre, self._spread = np.zeros(width), np.ones(width)
         self._config = Config(np.zeros(width), np.ones(width), False, method)
         self._fit = Posterior(np.empty(width), np.empty((width, width)))
@@ -47,7 +47,7 @@ class SingleStream:
         for name, value in (STANDARD_PRIOR | {"drift": drift}).items():
             self._estimates[name] = value
 
-    def learn(self, rows: Floats) -> None:
+    def learn(self, rows: Floats, noise_ratios: Floats) -> None:
         while len(rows):
             count, due = _take_in(
                 self._estimates,
@@ -56,12 +56,14 @@ class SingleStream:
                 (self._standardised, self._weights, self._precisions),
                 self.n_seen,
                 self._standardise(rows[:_CHUNK]),
+                noise_ratios,
                 float(self._fit_intercept),
             )
             kept = min(count, len(self._rows))
             self.n_seen += count
             self._rows[self._places()[-kept:]] = rows[count - kept : count]
-            rows = rows[count:]
+            self._noise_ratios[self._places()[-kept:]] = noise_ratios[count - kept : count]
+            rows, noise_ratios = rows[count:], noise_ratios[count:]
             if due:
                 self._review()
 
@@ -89,7 +91,7 @@ class SingleStream:
         rows = self._standardised[places]
         columns = np.vstack([np.full(len(rows), float(self._fit_intercept)), rows.T[:-1]])
         observed = np.zeros(len(rows), OBSERVATION)
-        observed["value"], observed["noise_ratio"] = rows[:, -1], 1.0
+        observed["value"], observed["noise_ratio"] = rows[:, -1], self._noise_ratios[places]
         window = Window(np.ascontiguousarray(columns), rows[:, -1].copy(), observed)
         weights, precisions = self._weights[places], self._precisions[places]
         current = Hypothesis(self._estimates, self._fit, weights, np.empty(len(rows)), precisions)
@@ -116,6 +118,7 @@ def _take_in(
     window: tuple[Floats, Floats, Floats],
     n_seen: int,
     rows: Floats,
+    noise_ratios: Floats,
     constant: float,
 ) -> tuple[int, bool]:
     """Learn rows until a review is due. Returns how many that was, and whether one is."""
@@ -134,7 +137,7 @@ def _take_in(
             vector[i] = held[place, i - 1] = rows[at, i - 1]
         value = held[place, -1] = rows[at, -1]
         weights[place], precisions[place] = admit(
-            estimates, fit, config.method, vector, value, 0.0, 1.0, 0, False, gain
+            estimates, fit, config.method, vector, value, 0.0, noise_ratios[at], 0, False, gain
         )
         if not sound or review_is_due(estimates, config):
             return at + 1, True
