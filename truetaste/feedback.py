@@ -17,6 +17,9 @@ UNTIMED = -1.0
 NO_ITEM = -1
 """The `item` of a write that changed nothing, and only accounts for its user's revision."""
 
+NO_ORIGIN = 0
+"""The `origin` of a row that came without one."""
+
 DEFAULT_EVENT_WEIGHTS = {"view": 0.25, "click": 1.0, "purchase": 3.0, "dislike": -1.0}
 
 
@@ -29,6 +32,15 @@ class Reason(IntEnum):
     HIJACK = 3
     CAMPAIGN = 4
     OUTGROWN = 5
+    BANNED = 6
+
+
+class Status(IntEnum):
+    """What the operator has said of an account. The numbers are stored, so they never change."""
+
+    NORMAL = 0
+    TRUSTED = 1
+    BANNED = 2
 
 
 FEEDBACK = np.dtype(
@@ -37,15 +49,29 @@ FEEDBACK = np.dtype(
         ("revision", np.int64),  # counts this user's writes, so it orders them by arrival
         ("time", np.float64),  # event time in epoch seconds, or UNTIMED
         ("value", np.float64),  # the rating as given, or the event's weight; NaN is a deletion
+        ("origin", np.int64),  # a keyed hash of where it came from, or NO_ORIGIN
         ("item", np.int32),  # the item's row in the catalogue
+        ("count", np.int32),  # how often the event has happened; 1 for a rating
         ("kind", np.int16),
         ("served", np.bool_),  # it answers a list that we served
+        ("verified", np.bool_),  # the site vouches for it
         ("reason", np.uint8),  # the label that it has in the store
-    ]
+    ],
+    align=True,
 )
-"""The log stores rows in this layout, so a change to it needs a migration."""
 
 Feedback = NDArray[np.void]
+
+
+class Accounts(NamedTuple):
+    """What is known of accounts beside their feedback, as columns in order of key."""
+
+    keys: NDArray[np.int64]
+    status: NDArray[np.int64]
+    created_at: NDArray[np.float64]
+    """In epoch seconds, as the site gave it; NaN if it has not."""
+    first_seen: NDArray[np.float64]
+    """When the service first heard of it, whatever the dates on its feedback."""
 
 
 class ItemFacts(NamedTuple):
@@ -65,11 +91,15 @@ def make_feedback(
     *,
     kind: ArrayLike = RATING,
     served: ArrayLike = False,
+    count: ArrayLike = 1,
+    verified: ArrayLike = False,
+    origin: ArrayLike = NO_ORIGIN,
 ) -> Feedback:
     """Build rows from columns, taking their order as the order of arrival."""
     rows = np.zeros(np.broadcast(user, item, value).size, FEEDBACK)
     rows["user"], rows["item"], rows["value"], rows["time"] = user, item, value, time
     rows["kind"], rows["served"] = kind, served
+    rows["count"], rows["verified"], rows["origin"] = count, verified, origin
     rows["revision"] = np.arange(1, len(rows) + 1)
     return rows
 

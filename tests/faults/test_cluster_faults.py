@@ -75,10 +75,10 @@ def cluster(running):
 
 def has_learnt_past(cluster):
     """What is queued now gets learnt."""
-    ((newest,),) = cluster.sql("SELECT coalesce(max(ticket), '') FROM outbox")
+    ((newest,),) = cluster.sql("SELECT coalesce(max(id), '') FROM outbox")
 
     def is_drained():
-        assert cluster.sql(f"SELECT count(*) FROM outbox WHERE ticket <= '{newest}'") == [(0,)]
+        assert cluster.sql(f"SELECT count(*) FROM outbox WHERE id <= '{newest}'") == [(0,)]
 
     eventually(is_drained)
 

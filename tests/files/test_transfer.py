@@ -15,7 +15,7 @@ from tests.service.calls import ok, rate, rating, recommend, refit, status, stor
 from truetaste.settings import Settings
 from truetaste.store import items
 from truetaste.store.feedback import listing
-from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 from truetaste.store.feedback.recording import Recorder
 from truetaste.store.sql import counts
 from truetaste_app.files.exporting import export_file
@@ -149,6 +149,13 @@ def test_the_later_of_two_rows_for_a_pair_stands(database, tmp_path):
     assert {row[0] for row in contents(database)[0].values()} == set(range(9_950, 10_000))
 
 
+def test_five_then_one_then_five_on_one_day_leaves_five_across_batches(database, tmp_path):
+    rows = (f"u{n},tea,{stars},2026-03-01\n" for stars in (5, 1, 5) for n in range(3_000))
+    (path := tmp_path / "ratings.csv").write_text("".join(rows))
+    assert (load(database, path).accepted, load(database, path).accepted) == (9_000, 0)
+    assert {row[0] for row in contents(database)[0].values()} == {5}
+
+
 def test_a_users_rows_are_exported_in_the_order_they_came(database, tmp_path):
     (path := tmp_path / "ratings.csv").write_text("ann,a,1\nann,b,2\nbob,b,3\nbob,a,4\n")
     load(database, path)
@@ -160,7 +167,7 @@ def test_a_running_server_learns_an_import_but_keeps_its_live_ratings(api, store
     rate(api, rating("ann", "tea", 5))
     (tmp_path / "old.dat").write_text("ann::tea::1\nann::cake::2\nbob::tea::3\n")
     done = Deployment(tmp_path, **stores).run("import", "ratings", "old.dat")
-    assert done.stdout == "imported 3 ratings\n"
+    assert done.stdout == "imported 2 ratings\n"
     assert "no header" in done.stderr
     assert stored(api) == {("ann", "tea"): 5, ("ann", "cake"): 2, ("bob", "tea"): 3}
 

@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_an_integer_id_means_its_digits(embedded_api):
 
 def test_the_latest_event_time_wins_and_the_later_row_on_a_tie(api):
     rate(api, rating("u", "i", 5, timestamp=NOON))
-    assert rate(api, rating("u", "i", 1, timestamp=NOON - 3 * 3600))["accepted"] == 1
+    assert rate(api, rating("u", "i", 1, timestamp=NOON - 3 * 3600))["accepted"] == 0
     rate(api, rating("u", "tie", 2, timestamp=NOON), rating("u", "tie", 3, timestamp=NOON))
     assert stored(api) == {("u", "i"): 5, ("u", "tie"): 3}
     assert user(api, "u")["ratings"] == status(api)["ratings"] == 2
@@ -49,7 +50,7 @@ def test_an_event_id_counts_once_in_one_batch_or_two(api):
 
 
 def test_a_retried_batch_changes_nothing_even_after_later_ratings(api):
-    batch = [rating("u", "i", value, timestamp=NOON - age) for value, age in [(1 / 3, 0), (2, 60)]]
+    batch = [rating("u", "i", value, timestamp=NOON - age) for value, age in [(2, 60), (1 / 3, 0)]]
     assert rate(api, *batch) == {"accepted": 2, "duplicates": 0}
     assert rate(api, *batch) == {"accepted": 0, "duplicates": 2}
     rate(api, rating("u", "i", 4, timestamp=NOON))
@@ -67,6 +68,28 @@ def test_a_late_retry_does_not_undo_a_deletion_but_a_new_rating_does(api):
     assert user(api, "u")["ratings"] == status(api)["ratings"] == 0
     rate(api, rating("u", "a", 2))
     assert stored(api) == {("u", "a"): 2}
+
+
+def test_five_then_one_then_five_on_one_day_leaves_five(api):
+    for number, stars in enumerate([5, 1, 5]):
+        row = rating("u", "named", stars, timestamp="2026-03-01", event_id=f"e{number}")
+        assert rate(api, row)["accepted"] == 1
+    batch = [rating("u", "batched", stars, timestamp="2026-03-01") for stars in (5, 1, 5)]
+    assert rate(api, *batch) == {"accepted": 3, "duplicates": 0}
+    assert rate(api, *batch) == {"accepted": 0, "duplicates": 3}
+    assert stored(api) == {("u", "named"): 5, ("u", "batched"): 5}
+
+
+def test_a_rating_dated_today_follows_a_deletion_and_an_older_one_is_not_accepted(api):
+    first = rating("u", "i", 5, timestamp=time.time())
+    rate(api, first)
+    assert ok(api.delete("/v1/ratings", params={"user_id": "u", "item_id": "i"}))["deleted"]
+    assert rate(api, rating("u", "i", 3, timestamp=NOON))["accepted"] == 0
+    assert stored(api) == {}
+    today = datetime.now(UTC).date().isoformat()
+    assert rate(api, rating("u", "i", 2, timestamp=today))["accepted"] == 1
+    assert rate(api, first)["accepted"] == 0
+    assert (stored(api), user(api, "u")["ratings"]) == ({("u", "i"): 2}, 1)
 
 
 def test_deleting_what_is_not_there_leaves_no_state(embedded_api):

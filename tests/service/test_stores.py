@@ -11,7 +11,7 @@ import truetaste_migrations
 from truetaste.feedback import make_feedback
 from truetaste.settings import Settings
 from truetaste.store.feedback import listing
-from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 from truetaste.store.feedback.outbox import Message
 from truetaste.store.feedback.recording import Recorder
 from truetaste.store.feedback.users import partitions_of
@@ -102,8 +102,9 @@ def test_the_latest_write_stands_however_writes_are_batched_and_retried(database
     cut = data.draw(st.integers(0, len(entries)))
     with database.read() as connection:
         before = counts.totals(connection).ratings
-    for batch in (entries[:cut], entries[cut:]):
-        assert all(recorder.load(batch))
+    latest = [max(t for i, t, _ in writes[: n + 1] if i == w[0]) for n, w in enumerate(writes)]
+    accepted = recorder.load(entries[:cut]) + recorder.load(entries[cut:])
+    assert accepted == [write[1] == time for write, time in zip(writes, latest, strict=True)]
     assert not any(recorder.load(data.draw(st.permutations(timed))))
 
     expected = {item: value for item, _, value in sorted(writes, key=lambda write: write[1])}

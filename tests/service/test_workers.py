@@ -22,7 +22,6 @@ from tests.service.calls import (
 from truetaste.model.taste.learner import Learner
 from truetaste.model.taste.profile import read_profile
 from truetaste.serving.tastes import ENVELOPE
-from truetaste.store.feedback import folding, tail
 from truetaste.store.sql import expiry, tables
 from truetaste_workers.learner import LearnerWorker
 
@@ -46,18 +45,12 @@ def test_the_trainer_refits_by_itself_as_data_grows(stores):
         eventually(has_refitted)
 
 
-def test_a_flood_is_learnt_whole_while_the_workers_fold_the_log(stores, monkeypatch):
-    monkeypatch.setattr(folding, "DUE_SECONDS", 0)
+def test_a_flood_is_learnt_whole(stores):
     with running_api(**stores) as api:
         batches = [[rating(n % 300, f"i{k}-{n // 300}", 3) for n in range(600)] for k in range(8)]
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda rows: ok(api.post("/v1/ratings", json=rows)), batches * 2))
-
-        def is_learnt_and_folded():
-            is_drained(api)
-            assert count(api, tables.log) == 0
-
-        eventually(is_learnt_and_folded)
+        eventually(lambda: is_drained(api))
         assert status(api)["ratings"] == len(stored(api)) == 4_800
         sealed, _ = api.service.live.profiles([str(n) for n in range(300)])
         model = api.service.model_cache.snapshot.model
@@ -102,8 +95,7 @@ def test_a_user_erased_while_their_ratings_are_queued_does_not_come_back(cluster
             refused(api.get("/v1/users/gone"), 404)
             assert not redis_server.client.keys("*gone*")
             assert count(api, tables.served_lists) == 0
-            with api.service.database.read() as connection:
-                assert not len(tail.current(connection).rows)
+            assert count(api, tables.feedback) == 0
 
 
 def test_an_erased_id_starts_afresh(api):

@@ -45,7 +45,7 @@ class Inbox:
             latest = self._live.receive(partitions, GATHERING_SECONDS)
             messages = messages + latest
         self._received_at, self.is_flooded = time.monotonic(), may_wait and _is_flood(latest)
-        self._queue_position = min(messages).ticket if messages else new_time_id()
+        self._queue_position = min(messages).id if messages else new_time_id()
         return messages
 
     def _lost(self, partitions: Collection[int]) -> list[Message]:

@@ -11,12 +11,12 @@ from truetaste.errors import Unavailable
 from truetaste.model.model import Model
 from truetaste.serving.model_cache import ModelCache
 from truetaste.serving.tastes import Tastes
-from truetaste.store.feedback import histories, outbox, users
+from truetaste.store.feedback import histories, labels, outbox, users
 from truetaste.store.feedback.outbox import Message
 from truetaste.store.feedback.users import User
 from truetaste.store.live.interface import Lease, Live, Publication
 from truetaste.store.sql.database import Database
-from truetaste_workers.inbox import FLOOD_ROWS, GATHERING_SECONDS, Inbox, contents
+from truetaste_workers.inbox import FLOOD_ROWS, GATHERING_SECONDS, IDLE_WAIT, Inbox, contents
 from truetaste_workers.leases import Leases
 
 log = logging.getLogger(__name__)
@@ -77,6 +77,9 @@ class LearnerWorker:
                 self._solve_next_page()
                 return 0.0
             return GATHERING_SECONDS if learnt in BUSY_TRICKLE else 0.0
+        except labels.Superseded:
+            self._held, self._stamp = {}, None
+            return IDLE_WAIT
         except Exception:
             # The cache may be ahead of what was published, so start as a successor would.
             self._held, self._stamp = {}, None
@@ -87,6 +90,7 @@ class LearnerWorker:
         snapshot = self._model_cache.snapshot
         if held != self._held or snapshot.edition.stamp != self._stamp:
             gained = [partition for partition, _ in held.items() - self._held.items()]
+            self._take_over_labels([held[partition] for partition in gained])
             for partition in gained:
                 self._inbox.take_over(partition)
             # A gained partition is solved whole: Redis may have been emptied, or gone back to a
@@ -98,6 +102,13 @@ class LearnerWorker:
             self._start_afresh(snapshot.model)
         elif self._tastes.learner.nbytes > CACHE_BYTES and not self._unpublished:
             self._start_afresh(snapshot.model)
+
+    def _take_over_labels(self, gained: Sequence[Lease]) -> None:
+        if gained:
+            with self._database.write(durable=False) as connection:
+                labels.take_over(connection, _tokens(gained))
+                if not all(map(self._live.renew, gained)):
+                    raise labels.Superseded
 
     def _start_afresh(self, model: Model) -> Tastes:
         self._tastes, self._unpublished = Tastes(model), None
@@ -130,9 +141,7 @@ class LearnerWorker:
         tastes, self._unpublished = self._tastes, None
         keys = sorted(tastes.ids.keys() & owed.keys)
         held = self._publish(tastes, keys, [self._idle_seconds] * len(keys), owed.removed)
-        self._store_labels(
-            tastes, [each.ticket for each in owed.messages if each.partition in held]
-        )
+        self._store_labels(tastes, [each.id for each in owed.messages if each.partition in held])
 
     def _reload(
         self, tastes: Tastes, unknown: list[int], named: set[str | int]
@@ -202,15 +211,21 @@ class LearnerWorker:
         lost = by_lease.keys() - self._live.publish(by_lease)
         return {partition for partition, lease in self._held.items() if lease not in lost}
 
-    def _store_labels(self, tastes: Tastes, learnt_tickets: Sequence[str]) -> None:
+    def _store_labels(self, tastes: Tastes, learnt_ids: Sequence[str]) -> None:
         relabelled = tastes.learner.relabelled()
         relabelled = relabelled.compress([key in tastes.ids for key in relabelled["user"].tolist()])
-        if not len(relabelled) and not learnt_tickets:
+        if not len(relabelled) and not learnt_ids:
             return
         # If this is lost, the messages are still in the outbox and are learnt again.
         with self._database.write(durable=False) as connection:
-            outbox.remove(connection, learnt_tickets)
-            histories.label(connection, relabelled)
+            outbox.remove(connection, learnt_ids)
+            if len(relabelled):
+                labels.fence(connection, _tokens(self._held.values()))
+                labels.store(connection, relabelled)
+
+
+def _tokens(leases: Collection[Lease]) -> dict[int, str]:
+    return {int(lease.name): lease.token for lease in leases}
 
 
 def _by_partition(whole: Publication, partitions: int) -> dict[int, Publication]:

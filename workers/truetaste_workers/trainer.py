@@ -9,7 +9,7 @@ from truetaste.model.config import ModelConfig
 from truetaste.model.trainer import train
 from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
-from truetaste.store import incidents, models
+from truetaste.store import incident_accounts, incidents, models
 from truetaste.store.feedback import event_types, histories
 from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis, Edition
@@ -75,4 +75,5 @@ class Trainer:
         with self._database.write() as connection:
             if models.replace(connection, previous, data, basis, seconds):
                 incidents.replace(connection, found)
+                incident_accounts.drop_erased(connection)  # during the scan
                 log.info("refitted on %d rows in %.2f s", len(feedback), seconds)

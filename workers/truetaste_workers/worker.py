@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
 from truetaste.store.feedback import histories
-from truetaste.store.feedback.folding import Folder
 from truetaste.store.live.interface import LEASE_SECONDS, Live
 from truetaste.store.sql import counts, expiry
 from truetaste.store.sql.database import Database
@@ -59,7 +58,6 @@ def working(
     loops.start("trainer", if_holding(TRAINER, trainer.step), POLL_SECONDS)
     loops.start("judge", if_holding(JUDGE, partial(judge_due_lists, database, model_cache)))
     loops.start("census", if_holding(JUDGE, partial(_sample_distrust, database)))
-    loops.start("fold", if_holding(JUDGE, Folder(database).step_if_due))
     loops.start("expiry", if_holding(JUDGE, expire), 30.0)
     try:
         yield

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, Reason
-from truetaste.store.telemetry import inspection
-from truetaste.store.telemetry.inspection import ItemSample
+from truetaste.store.feedback import histories
+from truetaste.store.feedback.histories import ItemSample
 from truetaste_app.routes.items import get_item
 from truetaste_app.service.service import Service
 
-MOST_ACCOUNTS, MOST_ROWS_READ = 10_000, 1_000_000
+MOST_ACCOUNTS = 10_000
 BARS, VALUE_BARS = 40, 20
 SIMILAR_SHOWN = 8
 
@@ -24,7 +24,7 @@ def item_report(service: Service, item_id: str) -> dict[str, Any]:
         service.model_cache.snapshot.model.scale,
     )
     with service.database.read() as connection:
-        sample = inspection.feedback_of_item(connection, key, MOST_ACCOUNTS, MOST_ROWS_READ)
+        sample = histories.sample_of_item(connection, key, MOST_ACCOUNTS)
     is_rating = sample.rows["kind"] == RATING
     # One wild value would flatten every chart, and no model believes it.
     on_scale = is_rating & scale.admits(sample.rows["value"])

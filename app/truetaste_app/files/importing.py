@@ -2,8 +2,10 @@
 
 import math
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,7 +17,7 @@ from sqlalchemy import select
 from truetaste.errors import Unavailable
 from truetaste.settings import Settings
 from truetaste.store import items
-from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS
+from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 from truetaste.store.feedback.recording import Recorder
 from truetaste.store.sql import tables
 from truetaste.store.sql.database import Database
@@ -25,6 +27,8 @@ from truetaste_app.files.reading import BATCH_ROWS, Reader
 
 SQLITE_PAUSES = ((0.128, 0.027), (0.228, 0.052), (math.inf, 0.102))
 """SQLite keeps no queue: a waiting writer tries again every 25 ms, later 50, then 100."""
+
+MOST_ROWS_OF_A_USER = 100_000
 
 _BY_USER = """SELECT json::VARCHAR FROM (
     SELECT json, row_number() OVER () AS place FROM read_ndjson_objects(?)
@@ -97,8 +101,16 @@ def _by_user(staged: Path) -> Iterator[list[Any]]:
     """Each user's rows together and in the file's order, so that inserts touch few pages."""
     with duck.connect(staged.parent) as connection:
         result = connection.execute(_BY_USER, [duck.pattern_for(staged)])
+        rows: list[Any] = []
         while lines := result.fetchmany(BATCH_ROWS):
-            yield [orjson.loads(line) for (line,) in lines]
+            rows += [orjson.loads(line) for (line,) in lines]
+            # Equal rows are told from retries only within a batch, so a user's stay together.
+            cut = bisect_left(rows, rows[-1]["user_id"], key=itemgetter("user_id"))
+            if cut or len(rows) > MOST_ROWS_OF_A_USER:
+                yield rows[: cut or None]
+                del rows[: cut or None]
+        if rows:
+            yield rows
 
 
 def _with_pauses(

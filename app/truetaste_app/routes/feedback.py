@@ -27,6 +27,7 @@ EXPLANATIONS = {
     Reason.HIJACK: "It belongs to a run of ratings that look like another person's.",
     Reason.CAMPAIGN: "It is part of a campaign across accounts; see the incidents.",
     Reason.OUTGROWN: "It reflects an earlier taste, which later ratings have replaced.",
+    Reason.BANNED: "The account is banned.",
 }
 
 
@@ -36,7 +37,9 @@ class WriteOptions(BaseModel):
 
 class Written(BaseModel):
     accepted: int
-    duplicates: int = Field(description="Retries of rows already stored. They changed nothing.")
+    duplicates: int = Field(
+        description="Rows that changed nothing: retries, and those older than what is stored."
+    )
 
 
 class Deleted(BaseModel):
@@ -129,9 +132,11 @@ async def delete_rating(service: Running, user_id: Id, item_id: Id) -> Deleted:
     wanted = FeedbackFilter(user_id=user_id, item_id=item_id)
     if not (await asyncio.to_thread(_page, service, wanted, "ratings"))["ratings"]:
         return Deleted(deleted=False)
-    receipt = await service.ingest.write([{"user_id": user_id, "item_id": item_id}], True)
+    receipt = await service.ingest.write(
+        [{"user_id": user_id, "item_id": item_id, "count": 0}], True
+    )
     with suppress(TimedOut):
-        await service.progress.until_learnt(receipt.tickets, BRIEF_WAIT)
+        await service.progress.until_learnt(receipt.message_ids, BRIEF_WAIT)
     return Deleted(deleted=True)
 
 
@@ -149,9 +154,9 @@ EXPRESS: dict[str, Express] = {
 
 async def _write(service: Service, rows: Any, options: WriteOptions) -> dict[str, int]:
     check_against_settings(rows, service.settings)
-    accepted, duplicates, tickets = await service.ingest.write(rows, options.wait)
+    accepted, duplicates, message_ids = await service.ingest.write(rows, options.wait)
     if options.wait:
-        await service.progress.until_learnt(tickets)
+        await service.progress.until_learnt(message_ids)
     return {"accepted": accepted, "duplicates": duplicates}
 
 

@@ -19,7 +19,8 @@ async def erase_user(service: Service, user_id: str) -> bool:
     await asyncio.to_thread(_erase_lists, service, user_id)
     if message:
         with suppress(TimedOut):
-            await service.progress.until_learnt([message.ticket], BRIEF_WAIT)
+            await service.progress.until_learnt([message.id], BRIEF_WAIT)
+    await asyncio.to_thread(_erase_traces, service, user_id)
     return message is not None
 
 
@@ -29,7 +30,7 @@ def _erase_record(service: Service, user_id: str) -> Message | None:
         if key is None:
             return None
         (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
-        message = Message.of(home, reload=[key, user_id])
+        message = Message.of(home, reload=[key])
         outbox.add(connection, [message], [1])
     with suppress(Unavailable):
         service.live.withdraw(user_id)
@@ -41,3 +42,9 @@ def _erase_lists(service: Service, user_id: str) -> None:
     service.journal.flush()
     with service.database.write() as connection:
         served_lists.erase(connection, user_id)
+
+
+def _erase_traces(service: Service, user_id: str) -> None:
+    """It fails aloud: the id is stored nowhere now, so only a retry could finish this."""
+    erasure.scrub_write_ahead_file(service.database)
+    service.live.withdraw(user_id)

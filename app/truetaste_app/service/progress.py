@@ -23,8 +23,8 @@ class Progress:
         self._database, self._live, self._model_cache = database, live, model_cache
         self._checks = Batcher(self._are_learnt, 1_000)
 
-    async def until_learnt(self, tickets: list[str], seconds: float = LEARNING_SECONDS) -> None:
-        await _poll(lambda: self._checks.submit(tickets), seconds, "stored, but not learnt")
+    async def until_learnt(self, message_ids: list[str], seconds: float = LEARNING_SECONDS) -> None:
+        await _poll(lambda: self._checks.submit(message_ids), seconds, "stored, but not learnt")
 
     async def request_refit(self) -> int:
         """Returns the request's number. The refit sees all that is stored, learnt yet or not."""
@@ -60,7 +60,7 @@ class Progress:
 
     def _are_learnt(self, waits: list[list[str]]) -> list[bool]:
         with self._database.read() as connection:
-            waiting = outbox.waiting(connection, {ticket for wait in waits for ticket in wait})
+            waiting = outbox.waiting(connection, set().union(*waits))
         return [waiting.isdisjoint(wait) for wait in waits]
 
 

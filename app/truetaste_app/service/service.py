@@ -8,7 +8,6 @@ from truetaste.errors import Unavailable
 from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
 from truetaste.store.feedback import outbox
-from truetaste.store.feedback.recording import Recorder
 from truetaste.store.live.interface import Live
 from truetaste.store.sql.database import Database
 from truetaste_app.service.ingest import Ingest
@@ -37,11 +36,10 @@ class Service:
             model_cache,
         )
         self.journal = Journal(database, settings.holdout_share)
-        recorder = Recorder(database, settings.event_weights)
-        self.profiles = Profiles(database, live, model_cache, recorder.memory.revision)
+        self.ingest = Ingest(settings, database, live, model_cache, self.journal)
+        self.profiles = Profiles(database, live, model_cache, self.ingest.recent.revision)
         self.schedule = Schedule(settings, database)
         self.progress = Progress(database, live, model_cache)
-        self.ingest = Ingest(settings, database, live, model_cache, recorder, self.journal)
         self.recommender = Recommender(
             database, self.profiles, self.journal, settings.holdout_share
         )

@@ -1,146 +1,136 @@
-"""Which of several writes for one user and item stands."""
+"""What becomes of a user's row for an item when another write for it arrives."""
 
-import math
 import struct
-import time
-from collections.abc import Iterable
-from enum import Enum, auto
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection
+from truetaste.feedback import RATING
+from truetaste.store.feedback import receipts
+from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 
-from truetaste.feedback import NO_ITEM, RATING, UNTIMED, Feedback
-from truetaste.store.feedback import histories, log, receipts
-from truetaste.store.feedback.writers_memory import hash_pairs
-from truetaste.store.sql.counts import Totals
-
-UNTIMED_MICROSECONDS = int(UNTIMED * 1e6)
+MAX_COUNT = 2**31 - 1
+DATE_SLACK = 36 * 3600 * 10**6
+"""A bare date reads as midnight in UTC, so "today" may lie this many microseconds in the past."""
 
 Pair = tuple[int, int, int]
 """A user's key, an item's key and a kind."""
 
-State = tuple[int, float | None]
-"""An event time in microseconds, and a value or None for a deletion."""
 
-Write = tuple[Pair, int | None, float | None]
-"""A pair and the state that it is to have, in which a time of None is now."""
-
-
-class Resolution(Enum):
-    STANDS = auto()
-    TOO_OLD = auto()
-    DUPLICATE = auto()
-
-
-def pairs_of(rows: Feedback) -> list[Pair]:
-    return list(zip(*(rows[field].tolist() for field in ("user", "item", "kind")), strict=True))
+class State(NamedTuple):
+    time: int
+    """In epoch microseconds."""
+    value: float
+    """The rating, or the first weight of the event's type."""
+    repeats: int
+    """0 for a deletion."""
+    verified: bool
+    origin: int
+    recommendation_id: str | None
 
 
-def states_of(rows: Feedback) -> list[State]:
-    times = np.rint(rows["time"] * 1e6).astype(np.int64).tolist()
-    values = [None if math.isnan(value) else value for value in rows["value"].tolist()]
-    return list(zip(times, values, strict=True))
+class Write(NamedTuple):
+    pair: Pair
+    state: State
+    is_dated: bool
+    """False if it is happening now, rather than at a time that its sender gave."""
+    has_event_id: bool
+    """Such a write has been checked already, and is no retry."""
+    sender: Hashable
+    """Equal writes of one sender are separate ones, where those of two are retries."""
+    may_have_expired: bool
+    """It is so old that the receipt of a first try would be gone."""
 
 
-def identity(pair: Pair, state: State) -> str:
-    """The receipt of a write that is known by its time. Single precision survives any storage."""
-    when, value = state
-    return receipts.digest(f"{pair} {when} {value is None or struct.pack('<f', value + 0.0)!r}")
+def receipt_of(pair: Pair, state: State, occurrence: int = 0) -> str:
+    """For a write that is known by its time. Single precision survives any storage."""
+    identity = f"{pair} {state.time} {struct.pack('<f', state.value + 0.0)!r}"
+    return receipts.digest(f"{identity} {occurrence}" if occurrence else identity)
 
 
 class Resolver:
-    """Resolves writes one by one: the latest event time wins, and the later write on a tie."""
+    """Applies writes in turn to the `stored` states of their pairs.
 
-    def __init__(self, current: dict[Pair, State], displaced: Iterable[str], now: int) -> None:
-        self.current = current
-        self.displaced = set(displaced)
-        """Receipts of the writes that no longer stand, so that their retries are still known."""
-        self._now = now
-
-    def resolve(self, pair: Pair, when: int | None, value: float | None) -> Resolution:
-        held = self.current.get(pair)
-        if held is None:
-            self.current[pair] = (self._now if when is None else when, value)
-            return Resolution.STANDS
-        if when is None:
-            # It has just happened, even if the sender of the held write had a fast clock.
-            when = max(self._now, held[0])
-        elif when <= held[0]:
-            receipt = identity(pair, (when, value))
-            is_retry = when != UNTIMED_MICROSECONDS and receipt in self.displaced
-            if is_retry or receipt == identity(pair, held):
-                return Resolution.DUPLICATE
-            if when < held[0]:
-                self.displaced.add(receipt)
-                return Resolution.TOO_OLD
-        self.displaced.add(identity(pair, held))
-        self.current[pair] = (when, value)
-        return Resolution.STANDS
-
-    def tally(self) -> tuple[int, int]:
-        """How many ratings, and how many events, stand."""
-        kinds = [pair[2] for pair, state in self.current.items() if state[1] is not None]
-        ratings = kinds.count(RATING)
-        return ratings, len(kinds) - ratings
-
-
-def resolve(
-    connection: Connection,
-    locked: log.Head,
-    rows: Feedback,
-    is_contested: NDArray[np.bool_],
-    ticket: str,
-) -> tuple[list[int], Totals]:
-    """Give rows their times, and void those that do not stand.
-
-    Returns the places of the duplicates, and the change to the totals. A row that is not contested
-    is the first of its pair, and so stands.
+    The latest rating stands, and the later one on a tie. Events add up. A retry does nothing: it
+    is known by the row that stands, or by the receipt that was left when that row gave way.
     """
-    now, has_time = time.time_ns() // 1000, ~np.isnan(rows["time"])
-    rows["time"][~has_time] = now / 1e6
-    kinds = rows["kind"][~is_contested & ~np.isnan(rows["value"])]
-    events = int(np.count_nonzero(kinds != RATING))
-    change = Totals(ratings=len(kinds) - events, events=events, changes=len(rows))
-    if not is_contested.any():
-        return [], change
 
-    rivals = rows.compress(is_contested)
-    writes = [
-        (pair, when if is_timed else None, value)
-        for pair, (when, value), is_timed in zip(
-            pairs_of(rivals), states_of(rivals), has_time[is_contested].tolist(), strict=True
+    def __init__(self, stored: dict[Pair, State], writes: list[Write]) -> None:
+        self._stored, self._writes, self.current = stored, writes, dict(stored)
+        self._occurrences = _occurrences(writes)
+        self._receipts = [
+            receipt_of(write.pair, write.state, occurrence) if _may_be_retry(write) else ""
+            for write, occurrence in zip(writes, self._occurrences, strict=True)
+        ]
+        self._seen: set[str] = set()
+
+    def receipts_to_check(self) -> set[str]:
+        return set(filter(None, self._receipts))
+
+    def resolve(self, found: Iterable[str]) -> tuple[list[State | None], set[str]]:
+        """Each write's resulting state, or None if it changed nothing; and the receipts to add."""
+        self._seen = set(found := list(found))
+        states = list(map(self._apply, self._writes, self._receipts, self._occurrences))
+        return states, self._seen.difference(found)
+
+    def _apply(self, write: Write, receipt: str, occurrence: int) -> State | None:
+        pair, state, held = write.pair, write.state, self.current.get(write.pair)
+        if receipt in self._seen:
+            return None
+        if receipt and occurrence:
+            self._seen.add(receipt)
+        if held and not write.is_dated:
+            # It has just happened, even if the sender of the held write had a fast clock.
+            state = state._replace(time=max(state.time, held.time))
+
+        if held and held.repeats:
+            combine = self._replace_rating if pair[2] == RATING else self._repeat_event
+            result = combine(write, state, held, occurrence) if state.repeats else state
+            if result and (result[:2] != held[:2] or not result.repeats):
+                self._seen.add(receipt_of(pair, held))
+        else:
+            was_deleted_since = held and state.time < held.time - DATE_SLACK
+            result = state if state.repeats and not was_deleted_since else None
+        if result:
+            self.current[pair] = result
+        return result
+
+    def _replace_rating(self, write: Write, new: State, held: State, _: int) -> State | None:
+        if new.time < held.time:
+            self._seen.add(receipt_of(write.pair, new))
+            return None
+        is_same = receipt_of(write.pair, new) == receipt_of(write.pair, held)
+        return None if is_same and write.is_dated and not write.has_event_id else new
+
+    def _repeat_event(self, write: Write, new: State, held: State, occurrence: int) -> State | None:
+        if write.is_dated:
+            stored = self._stored.get(write.pair)
+            if write.may_have_expired and stored and new.time <= stored.time:
+                return None
+            if new.time == held.time and not (write.has_event_id or occurrence):
+                return None
+            if new.time < held.time:
+                self._seen.add(receipt_of(write.pair, new))
+        earlier, later = (new, held) if new.time < held.time else (held, new)
+        return later._replace(
+            repeats=min(held.repeats + new.repeats, MAX_COUNT),
+            verified=held.verified or new.verified,
+            origin=later.origin or earlier.origin,
         )
-    ]
-    resolver = _resolver_for(connection, locked, rivals, writes, now)
-    before, times, void, duplicates = resolver.tally(), [], [], []
-    for place, write in zip(np.flatnonzero(is_contested).tolist(), writes, strict=True):
-        outcome = resolver.resolve(*write)
-        times.append(resolver.current[write[0]][0] / 1e6)
-        if outcome is not Resolution.STANDS:
-            void.append(place)
-        if outcome is Resolution.DUPLICATE:
-            duplicates.append(place)
-    receipts.add(connection, resolver.displaced, ticket)
-    rows["time"][is_contested] = times
-    rows["item"][void], rows["served"][void] = NO_ITEM, False
-    after = resolver.tally()
-    return duplicates, Totals(
-        ratings=change.ratings + after[0] - before[0],
-        events=change.events + after[1] - before[1],
-        changes=change.changes - len(void),
-    )
 
 
-def _resolver_for(
-    connection: Connection, locked: log.Head, rows: Feedback, writes: list[Write], now: int
-) -> Resolver:
-    stored = histories.by_pair(connection, rows["user"].tolist(), locked)
-    stored = stored.compress(np.isin(hash_pairs(stored), hash_pairs(rows)))
-    held = dict(zip(pairs_of(stored), states_of(stored), strict=True))
-    doubtful = [
-        identity(pair, (when, value))
-        for pair, when, value in writes
-        if pair in held and when is not None and when <= held[pair][0]
-    ]
-    return Resolver(held, receipts.find(connection, doubtful), now)
+def _may_be_retry(write: Write) -> bool:
+    # Among ratings without times, that of the later import stands, even if it stood once before.
+    is_untimed_rating = write.pair[2] == RATING and write.state.time == UNTIMED_MICROSECONDS
+    return write.is_dated and not write.has_event_id and not is_untimed_rating
+
+
+def _occurrences(writes: list[Write]) -> list[int]:
+    """For each write, how many equal ones its sender made before it."""
+    made: Counter[Hashable] = Counter()
+    before = []
+    for write in writes:
+        identity = (write.sender, write.pair, write.state[:2])
+        before.append(made[identity])
+        made[identity] += 1
+    return before

@@ -1,90 +1,89 @@
 """Ratings and events as their senders give them, and on their way to being rows."""
 
-import struct
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from itertools import chain, repeat
-from math import nan
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from itertools import chain, compress, repeat
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import RATING, Feedback, unpack
+from truetaste.feedback import FEEDBACK, RATING, UNTIMED, Feedback
+from truetaste.store.feedback.event_types import EventType
+from truetaste.store.feedback.keyed_hash import KeyedHash
 
-UNKNOWN = -1
-"""The key, in a draft, of a user or item that has yet to be looked up."""
-
-_ROW = struct.Struct("<q8xddih?x")
-"""`FEEDBACK` without its revision and reason."""
+UNTIMED_MICROSECONDS = int(UNTIMED * 1e6)
 
 
 class Entry(TypedDict):
-    """A rating, an event (with `type`), or the deletion of a rating (with neither)."""
+    """A rating, or an event (with `type`). With a `count` of 0 it is the deletion of one."""
 
     user_id: str
     item_id: str
     rating: NotRequired[float]
     type: NotRequired[str]
+    count: NotRequired[int | None]
     timestamp: NotRequired[int | None]
     """Epoch microseconds; None is now, and UNTIMED_MICROSECONDS is before everything."""
     event_id: NotRequired[str | None]
     recommendation_id: NotRequired[str | None]
+    origin: NotRequired[str | None]
+    verified: NotRequired[bool | None]
 
 
-class Draft(NamedTuple):
-    """Entries, packed as far as that needs no database. A time of NaN is now.
+class Entries:
+    """The entries of one commit that are still to be stored, read a column at a time."""
 
-    It is made as soon as they are parsed, while they are in the processor's cache.
-    """
+    def __init__(self, requests: Sequence[Sequence[Entry]]) -> None:
+        self._entries: list[Any] = list(chain.from_iterable(requests))
+        self._fields = set().union(*self._entries)
+        self.places = np.arange(len(self._entries))
+        """Of each entry among all that were given."""
+        self.requests = np.arange(len(requests)).repeat(list(map(len, requests)))
 
-    entries: Sequence[Entry]
-    packed: bytes
-    user_keys: Mapping[str, int]
-    has_event_ids: bool
+    def __len__(self) -> int:
+        return len(self._entries)
 
+    def keep(self, wanted: NDArray[np.bool_]) -> None:
+        if not wanted.all():
+            self._entries = list(compress(self._entries, wanted.tolist()))
+            self.places, self.requests = self.places[wanted], self.requests[wanted]
 
-def draft(
-    entries: Sequence[Entry],
-    user_keys: Mapping[str, int],
-    item_keys: Mapping[str, int],
-    kinds: Mapping[str, int],
-) -> Draft:
-    pack, user_key, item_key = _ROW.pack, user_keys.get, item_keys.get
-    rows = [
-        pack(
-            user_key(entry["user_id"], UNKNOWN),
-            entry.get("timestamp") or nan,
-            entry.get("rating", nan),
-            item_key(entry["item_id"], UNKNOWN),
-            kinds[entry["type"]] if "type" in entry else RATING,
-            entry.get("recommendation_id"),
-        )
-        for entry in entries
-    ]
-    has_event_ids = any(map(dict.get, entries, repeat("event_id")))  # type: ignore[arg-type]
-    return Draft(entries, b"".join(rows), user_keys, has_event_ids)
+    def has(self, field: str) -> bool:
+        return field in self._fields
 
+    def column(self, field: str) -> list[Any]:
+        if field not in self._fields:
+            return [None] * len(self)
+        return list(map(dict.get, self._entries, repeat(field)))
 
-class CommitGroup:
-    """The drafts of one commit. Most of them never need their entries looked at again."""
+    def numbers(self, field: str, default: float = np.nan) -> NDArray[np.float64]:
+        if field not in self._fields:
+            return np.full(len(self), default)
+        given = np.array(self.column(field), np.float64)
+        return np.where(np.isnan(given), default, given)
 
-    def __init__(self, drafts: Sequence[Draft]) -> None:
-        self._drafts = drafts
-        self.has_event_ids = any(each.has_event_ids for each in drafts)
+    def distinct(self, field: str) -> tuple[list[str], NDArray[np.intp]]:
+        """The values of a field, and the place among them of each entry's."""
+        column = self.column(field)
+        places = {value: place for place, value in enumerate(dict.fromkeys(column))}
+        return list(places), np.fromiter(map(places.__getitem__, column), np.intp, len(column))
 
-    def rows(self, valid_keys: Mapping[str, int]) -> Feedback:
-        rows = unpack(each.packed for each in self._drafts)
-        rows["time"] /= 1e6
-        is_outdated = [each.user_keys is not valid_keys for each in self._drafts]
-        if any(is_outdated):
-            sizes = [len(each.entries) for each in self._drafts]
-            rows["user"][np.repeat(is_outdated, sizes)] = UNKNOWN
+    def as_rows(self, types: Mapping[str, EventType], keyed_hash: KeyedHash) -> Feedback:
+        """All but the keys and revisions. A time of NaN is now."""
+        rows = np.zeros(len(self), FEEDBACK)
+        rows["time"], rows["value"] = self.numbers("timestamp") / 1e6, self.numbers("rating")
+        rows["count"], rows["verified"] = self.numbers("count", 1), self.numbers("verified", 0)
+        if self.has("type"):
+            rows["kind"] = [types[name].kind if name else RATING for name in self.column("type")]
+            for each in types.values():
+                rows["value"][rows["kind"] == each.kind] = each.weight
+        if self.has("origin"):
+            rows["origin"] = keyed_hash.of_origins(self.column("origin"))
+        if self.has("recommendation_id"):
+            rows["served"] = list(map(bool, self.column("recommendation_id")))
+        rows["value"][rows["count"] == 0] = np.nan
         return rows
 
-    def column(self, field: str, places: NDArray[np.intp]) -> list[Any]:
-        return [self.entries[place].get(field) for place in places.tolist()]
 
-    @cached_property
-    def entries(self) -> list[Entry]:
-        return list(chain.from_iterable(each.entries for each in self._drafts))
+def microseconds(seconds: NDArray[np.float64]) -> NDArray[np.int64]:
+    return np.rint(seconds * 1e6).astype(np.int64)

@@ -1,12 +1,12 @@
 """The small integers that stand for event types in stored feedback, and their weights."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, insert, select, update
 
-from truetaste.feedback import RATING
+from truetaste.feedback import RATING, Feedback
 from truetaste.store.sql import counts
 from truetaste.store.sql.tables import event_types
 
@@ -14,19 +14,31 @@ _TYPES = select(event_types).order_by(event_types.c.kind)
 _WEIGHTS = select(event_types.c.weight).order_by(event_types.c.kind)
 
 
+class EventType(NamedTuple):
+    kind: int
+    weight: float
+    first_weight: float
+    """Part of the receipt of each such event, so it never changes."""
+
+
+def by_name(connection: Connection) -> dict[str, EventType]:
+    rows = connection.execute(_TYPES)
+    return {row.name: EventType(row.kind, row.weight, row.first_weight) for row in rows}
+
+
 def kinds(connection: Connection) -> dict[str, int]:
-    return {row.name: row.kind for row in connection.execute(_TYPES)}
+    return {name: each.kind for name, each in by_name(connection).items()}
 
 
-def register(connection: Connection, weights: Mapping[str, float]) -> dict[str, int]:
-    """Give each new name the next kind, and return them all."""
+def register(connection: Connection, weights: Mapping[str, float]) -> None:
+    """Give each new name the next kind."""
     counts.advance(connection, "catalogue", 0)  # a lock: processes may start at the same moment
     known = kinds(connection)
     for name, weight in weights.items():
         if name not in known:
             known[name] = kind = len(known) + 1
-            connection.execute(insert(event_types).values(kind=kind, name=name, weight=weight))
-    return known
+            added = {"kind": kind, "name": name, "weight": weight, "first_weight": weight}
+            connection.execute(insert(event_types), added)
 
 
 def reweigh(connection: Connection, weights: Mapping[str, float]) -> None:
@@ -35,7 +47,7 @@ def reweigh(connection: Connection, weights: Mapping[str, float]) -> None:
         connection.execute(update(event_types).filter_by(name=name).values(weight=weight))
 
 
-def weigh(connection: Connection, rows: NDArray[np.void]) -> None:
+def weigh(connection: Connection, rows: Feedback) -> None:
     """Set the value of each event among the rows to the weight that its type has now."""
     events = np.flatnonzero(rows["kind"] != RATING)
     if len(events):

@@ -1,21 +1,18 @@
 """Stored ratings and events as their senders know them, a page at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, literal_column, select, tuple_
 
-from truetaste.feedback import FEEDBACK, RATING, Feedback, Reason
-from truetaste.store import items
-from truetaste.store.feedback import answers, event_types, histories, raters, users
-from truetaste.store.feedback.conflicts import UNTIMED_MICROSECONDS, Pair, pairs_of, states_of
-from truetaste.store.feedback.merging import Keys
-from truetaste.store.feedback.users import User
+from truetaste.feedback import RATING, Reason
+from truetaste.store.feedback.conflicts import Pair
+from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
+from truetaste.store.sql.tables import event_types, feedback, items, users
 
 EPOCH = datetime.fromtimestamp(0, UTC)
+REASONS = {reason.value: reason for reason in Reason}
 
 
 class Listed(NamedTuple):
@@ -24,12 +21,17 @@ class Listed(NamedTuple):
     user_id: str
     item_id: str
     value: float | None
+    """The rating, or the event's weight."""
     type: str | None
     timestamp: datetime | None
     recommendation_id: str | None
     reason: Reason
     revision: int
     """Orders one user's rows by arrival."""
+    repeats: int
+    verified: bool
+    origin: str | None
+    """Its keyed hash."""
 
 
 def page(
@@ -41,77 +43,47 @@ def page(
     user_id: str | None = None,
     item_id: str | None = None,
     trusted: bool | None = None,
+    since: float | None = None,
 ) -> list[Listed]:
     """The current ratings, or events, that match every filter given."""
-    item = None if item_id is None else items.keys_of(connection, [item_id]).get(item_id)
-    if item is None and item_id is not None:
-        return []
-    first_user, last_item, last_kind = after or (0, -1, 0)
+    row = feedback.c
+    wanted = [row.count > 0, row.kind != RATING if events else row.kind == RATING]
     if user_id is not None:
-        groups = iter([users.by_id(connection, [user_id])])
-    elif item is not None:
-        groups = _among(connection, partial(raters.of_item, connection, item), first_user, limit)
-    elif trusted is False:
-        suspects = partial(histories.perhaps_distrusted, connection)
-        groups = _among(connection, suspects, first_user, limit)
-    else:
-        groups = _everybody(connection, first_user, limit)
-
-    found = np.empty(0, FEEDBACK)
-    ids: dict[int, str] = {}
-    for group in groups:
-        rows = histories.by_pair(connection, [user.key for user in group if user.key >= first_user])
-        wanted = ~np.isnan(rows["value"]) & ((rows["kind"] != RATING) == events)
-        is_later = rows["item"] + (rows["kind"] > last_kind) > last_item
-        wanted &= (rows["user"] > first_user) | is_later
-        if item is not None:
-            wanted &= rows["item"] == item
-        if trusted is not None:
-            wanted &= (rows["reason"] == Reason.TRUSTED) == trusted
-        if wanted.any():
-            found = np.concatenate([found, rows.compress(wanted)[: limit - len(found)]])
-            ids |= {user.key: user.id for user in group}
-        if len(found) == limit:
-            break
-    return _named(connection, found, ids)
+        wanted.append(row.user_key == select(users.c.key).filter_by(id=user_id).scalar_subquery())
+    if item_id is not None:
+        wanted.append(row.item_key == select(items.c.key).filter_by(id=item_id).scalar_subquery())
+    if trusted is not None:
+        # A literal, or the index of distrusted rows would not be seen to apply.
+        zero: ColumnElement[int] = literal_column("0")
+        wanted.append(row.reason == zero if trusted else row.reason != zero)
+    if since is not None:
+        wanted.append(row.time >= max(0, round(since * 1e6)))
+    if after:
+        wanted += [row.user_key >= after[0], tuple_(*feedback.primary_key) > after]
+    found = select(feedback).where(*wanted).order_by(*feedback.primary_key).limit(limit).subquery()
+    named = (
+        select(found, users.c.id, items.c.id, event_types.c.name, event_types.c.weight)
+        .join(users, users.c.key == found.c.user_key)
+        .join(items, items.c.key == found.c.item_key)
+        .outerjoin(event_types, event_types.c.kind == found.c.kind)
+    )
+    return sorted(map(_listed, connection.execute(named).all()))
 
 
-def _everybody(connection: Connection, first: int, max_rows: int) -> Iterator[list[User]]:
-    """In groups that grow, in case few of their rows match."""
-    while group := users.page(connection, first - 1, max_rows):
-        yield group
-        first, max_rows = group[-1].key + 1, min(2 * max_rows, histories.ROWS_PER_READ)
-
-
-def _among(
-    connection: Connection, next_keys: Callable[[int, int], Keys], first: int, most: int
-) -> Iterator[list[User]]:
-    while keys := next_keys(first, most).tolist():
-        yield from users.in_groups(users.by_key(connection, keys), histories.ROWS_PER_READ)
-        first, most = keys[-1] + 1, min(2 * most, histories.ROWS_PER_READ)
-
-
-def _named(connection: Connection, rows: Feedback, user_ids: dict[int, str]) -> list[Listed]:
-    item_ids = items.ids_of(connection, set(rows["item"].tolist()))
-    types = {kind: name for name, kind in event_types.kinds(connection).items()}
-    answered = answers.find(connection, rows)
-    return [
-        Listed(
-            pair,
-            user_ids[pair[0]],
-            item_ids[pair[1]],
-            value,
-            types.get(pair[2]),
-            None if time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=time),
-            answered.get(pair),
-            Reason(reason),
-            revision,
-        )
-        for pair, (time, value), reason, revision in zip(
-            pairs_of(rows),
-            states_of(rows),
-            rows["reason"].tolist(),
-            rows["revision"].tolist(),
-            strict=True,
-        )
-    ]
+def _listed(row: Sequence[Any]) -> Listed:
+    *stored, user_id, item_id, name, weight = row
+    user, revision, _, time, rating, origin, item, count, kind, reason, verified, answered = stored
+    return Listed(
+        (user, item, kind),
+        user_id,
+        item_id,
+        rating if kind == RATING else weight,
+        name,
+        None if time == UNTIMED_MICROSECONDS else EPOCH + timedelta(microseconds=time),
+        answered,
+        REASONS[reason],
+        revision,
+        count,
+        verified,
+        origin and f"{origin:016x}",
+    )

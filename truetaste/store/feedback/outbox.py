@@ -25,7 +25,7 @@ Reload = Sequence[str | int] | NDArray[np.int64]
 
 
 class Message(NamedTuple):
-    ticket: str
+    id: str
     partition: int
     payload: bytes
 
@@ -67,16 +67,16 @@ class Backlog(NamedTuple):
 
 
 _ADD = Bulk(
-    "INSERT INTO outbox (ticket, partition, payload, size) SELECT * FROM given",
-    {"ticket": "text", "part": "smallint", "payload": "bytea", "size": "int"},
+    "INSERT INTO outbox (id, partition, payload, size) SELECT * FROM given",
+    {"id": "text", "part": "smallint", "payload": "bytea", "size": "int"},
 )
-_REMOVE = Bulk("DELETE FROM outbox WHERE ticket IN (SELECT ticket FROM given)", {"ticket": "text"})
+_REMOVE = Bulk("DELETE FROM outbox WHERE id IN (SELECT id FROM given)", {"id": "text"})
 _WAITING = Bulk(
-    "SELECT outbox.ticket FROM given CROSS JOIN outbox WHERE outbox.ticket = given.ticket",
-    {"ticket": "text"},
-    returns=("ticket",),
+    "SELECT outbox.id FROM given CROSS JOIN outbox WHERE outbox.id = given.id",
+    {"id": "text"},
+    returns=("id",),
 )
-_BACKLOG = select(func.coalesce(func.sum(outbox.c.size), 0), func.min(outbox.c.ticket))
+_BACKLOG = select(func.coalesce(func.sum(outbox.c.size), 0), func.min(outbox.c.id))
 
 
 def add(connection: Connection, notes: Sequence[Message], sizes: Sequence[int]) -> None:
@@ -90,17 +90,17 @@ def announce(
     notes = [Message.of(home, reload=part["user"].copy()) for home, part in rows.items()]
     add(connection, notes, [len(part) for part in rows.values()])
     return [
-        Message.of(home, rows[home], is_awaited=is_awaited)._replace(ticket=ticket)
-        for ticket, home, _ in notes
+        Message.of(home, rows[home], is_awaited=is_awaited)._replace(id=message_id)
+        for message_id, home, _ in notes
     ]
 
 
-def remove(connection: Connection, tickets: Sequence[str]) -> None:
-    _REMOVE.run(connection, tickets)
+def remove(connection: Connection, ids: Sequence[str]) -> None:
+    _REMOVE.run(connection, ids)
 
 
-def waiting(connection: Connection, tickets: Collection[str]) -> set[str]:
-    return set(_WAITING.fetch(connection, list(tickets))[0])
+def waiting(connection: Connection, ids: Collection[str]) -> set[str]:
+    return set(_WAITING.fetch(connection, list(ids))[0])
 
 
 def oldest(
@@ -108,19 +108,19 @@ def oldest(
 ) -> list[Message]:
     """The oldest messages for these partitions out of `of`, up to about `max_rows` rows."""
     partition = outbox.c.partition % of
-    sizes = select(outbox.c.ticket, outbox.c.size).order_by(outbox.c.ticket).limit(1000)
-    tickets = []
-    for ticket, size in connection.execute(
-        sizes.where(partition.in_(partitions), outbox.c.ticket < before)
+    sizes = select(outbox.c.id, outbox.c.size).order_by(outbox.c.id).limit(1000)
+    ids = []
+    for message_id, size in connection.execute(
+        sizes.where(partition.in_(partitions), outbox.c.id < before)
     ).all():
-        tickets.append(ticket)
+        ids.append(message_id)
         max_rows -= size
         if max_rows <= 0:
             break
-    if not tickets:
+    if not ids:
         return []
-    query = select(outbox.c.ticket, partition, outbox.c.payload).order_by(outbox.c.ticket)
-    return [Message(*row) for row in connection.execute(query.where(outbox.c.ticket.in_(tickets)))]
+    query = select(outbox.c.id, partition, outbox.c.payload).order_by(outbox.c.id)
+    return [Message(*row) for row in connection.execute(query.where(outbox.c.id.in_(ids)))]
 
 
 def backlog(connection: Connection) -> Backlog:

@@ -7,18 +7,20 @@ from hashlib import blake2b
 from sqlalchemy import Connection
 
 from truetaste.store.sql.bulk import Bulk
+from truetaste.store.sql.time_ids import new_time_id
 
+KEPT_SECONDS = 30 * 86_400
 SHOWN = 3
 """How many of an event id's last characters are stored as they are."""
 
 _ADD = Bulk(
-    "INSERT INTO receipts (digest, ticket) SELECT * FROM given WHERE true ON CONFLICT DO NOTHING",
-    {"digest": "text", "ticket": "text"},
+    "INSERT INTO receipts (digest, time_id) SELECT * FROM given WHERE true ON CONFLICT DO NOTHING",
+    {"digest": "text", "time_id": "text"},
 )
 _FIND = Bulk(
-    "SELECT receipts.digest FROM given CROSS JOIN receipts WHERE receipts.digest = given.digest",
+    "SELECT receipts.* FROM given CROSS JOIN receipts WHERE receipts.digest = given.digest",
     {"digest": "text"},
-    returns=("digest",),
+    returns=("digest", "time_id"),
 )
 
 
@@ -32,16 +34,17 @@ def of_events(event_ids: Iterable[str]) -> list[str]:
     return [digest_of(each[:-SHOWN]) + each[-SHOWN:] for each in event_ids]
 
 
-def add(connection: Connection, digests: Collection[str], ticket: str) -> None:
-    _ADD.run(connection, sorted(digests), [ticket] * len(digests))
-
-
 def find(connection: Connection, digests: Collection[str]) -> list[str]:
     return _FIND.fetch(connection, list(digests))[0]
 
 
-def claim(connection: Connection, digests: Collection[str], ticket: str) -> set[str]:
-    """The digests that were not seen before. It needs the log's lock."""
-    unseen = set(digests).difference(find(connection, digests))
-    add(connection, unseen, ticket)
-    return unseen
+def claim(connection: Connection, digests: Collection[str]) -> set[str]:
+    """Add distinct digests, and return those that were there already.
+
+    Two writers of one digest take turns. Both go in sorted order, so they cannot deadlock.
+    """
+    ordered, ours = sorted(digests), new_time_id()
+    if _ADD.run(connection, ordered, [ours] * len(ordered)) == len(ordered):
+        return set()
+    found = zip(*_FIND.fetch(connection, ordered), strict=True)
+    return {each for each, time_id in found if time_id != ours}

@@ -1,144 +1,205 @@
-"""Writing ratings and events, each exactly once, in one transaction for many requests."""
+"""Writing ratings and events, each exactly once, in one transaction for many requests.
 
-from collections.abc import Mapping, Sequence
+Every key is read in the transaction that uses it. A remembered one could belong to something else
+by now, if the database has failed over to a copy that lacks its last commits.
+"""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from truetaste.feedback import RATING, Feedback, places_by_value
+from truetaste.feedback import NO_ITEM, RATING, Feedback, Reason, Status, places_by_value
 from truetaste.store import items
-from truetaste.store.feedback import answers, event_types, folding, log, outbox, receipts
-from truetaste.store.feedback.conflicts import resolve
-from truetaste.store.feedback.entries import UNKNOWN, CommitGroup, Draft, Entry, draft
+from truetaste.store.feedback import event_types, former_users, locks, outbox, receipts
+from truetaste.store.feedback.applying import Provenance, apply
+from truetaste.store.feedback.entries import Entries, Entry
+from truetaste.store.feedback.event_types import EventType
+from truetaste.store.feedback.keyed_hash import KeyedHash
+from truetaste.store.feedback.locks import ABSENT, Authors
 from truetaste.store.feedback.outbox import Message
-from truetaste.store.feedback.writers_memory import WritersMemory
+from truetaste.store.feedback.rows import Rows
+from truetaste.store.sql import counts
 from truetaste.store.sql.database import Database
-from truetaste.store.sql.time_ids import new_time_id
-
-FOLDED_PER_WRITTEN = 3
-"""A writer who finds the log too long first folds faster than it writes, which bounds the log."""
 
 
 class Recorded(NamedTuple):
     accepted: NDArray[np.bool_]
-    """For each entry, False if it was a duplicate."""
+    """For each entry, False if it changed nothing."""
     ratings: int
     events: int
     """How many of each were accepted."""
-    answers: list[Entry]
-    """The accepted entries that name a recommendation."""
+    answers: list[int]
+    """The places of the accepted entries that name a recommendation, banned users' aside."""
+    revisions: dict[str, int]
     messages: list[Message]
-    found_new_items: bool
+    created_items: bool = False
+
+
+class _NotInCatalogue(Exception):
+    """Adding to it takes its lock, which must not be held for the length of a commit."""
+
+    def __init__(self, item_ids: Collection[str] = ()) -> None:
+        self.item_ids = item_ids
 
 
 class Recorder:
-    """The one way in for feedback, from HTTP and from files. One thread at a time may commit."""
+    """The one way in for feedback, from HTTP and from files."""
 
     def __init__(self, database: Database, event_weights: Mapping[str, float]) -> None:
-        self._database = database
-        self._item_keys: dict[str, int] = {}  # an item's key never changes
-        self._folder = folding.Folder(database)
-        self.memory = WritersMemory()
+        self._database, self._weights = database, event_weights
         with database.write() as connection:
-            self._kinds = event_types.register(connection, event_weights)
-            self._unfolded_rows = log.head(connection).unfolded_rows
-        self._weights = np.array([event_weights.get(name, np.nan) for name in self._kinds])
+            event_types.register(connection, event_weights)
+            self._keyed_hash = KeyedHash(connection)
 
     def load(self, entries: Sequence[Entry]) -> list[bool]:
-        """Import entries, and say which were new.
+        """Import entries, and say which changed anything. Equal events among them are repeats.
 
         It sends no messages: they would bury live ratings in the queue, and the refit that it sets
         off solves every user again.
         """
-        return self.commit([self.draft(entries)], partitions=None).accepted.tolist()
-
-    def draft(self, entries: Sequence[Entry]) -> Draft:
-        return draft(entries, self.memory.keys, self._item_keys, self._kinds)
+        return self.commit([entries], partitions=None).accepted.tolist()
 
     def commit(
-        self, drafts: Sequence[Draft], partitions: int | None, is_awaited: bool = False
+        self, requests: Sequence[Sequence[Entry]], partitions: int | None, is_awaited: bool = False
     ) -> Recorded:
-        """Store the drafts, with messages for so many partitions."""
-        self._help_to_fold(FOLDED_PER_WRITTEN * sum(len(each.entries) for each in drafts))
-        batch, ticket = CommitGroup(drafts), new_time_id()
-        with self._database.write() as connection:
-            head = locked = log.lock(connection)
-            self.memory.catch_up(connection, locked)
-            rows = batch.rows(self.memory.keys)
-            accepted = _first_sightings(connection, batch, len(rows), ticket)
-            places = np.flatnonzero(accepted)
-            rows = rows.take(places)
-            new_users, found = self._complete(connection, rows, batch, places)
-            is_rating, is_answer = rows["kind"] == RATING, rows["served"].copy()
-            is_given = ~np.isnan(rows["value"])
-            duplicates, change = resolve(connection, locked, rows, self.memory.number(rows), ticket)
-            change = change._replace(users=new_users, imported=0 if partitions else change.changes)
-            messages = outbox.announce(connection, self._by_home(rows, partitions), is_awaited)
-            if (served := rows["served"]).any():
-                ids = batch.column("recommendation_id", places[served])
-                answers.save(connection, rows.compress(served), ids)
-            if len(rows):
-                head = log.append(connection, locked, rows, change)
-        # Only now: a rollback would have freed the new keys.
-        self._item_keys |= found
-        self.memory.committed(head)
-        self._database.log_copy.appended(locked, rows, head)
-        self._unfolded_rows = head.unfolded_rows
-        accepted[places[duplicates]] = is_given[duplicates] = False
+        """Store the requests' entries, with messages for so many partitions."""
+        created_items = False
+        while True:
+            try:
+                with suppress(locks.LostRace), self._database.write() as connection:
+                    recorded = self._record(connection, Entries(requests), partitions, is_awaited)
+                    return recorded._replace(created_items=created_items)
+            except _NotInCatalogue as missing:
+                with self._database.write() as connection:
+                    event_types.register(connection, self._weights)
+                    items.create_missing(connection, missing.item_ids)
+                created_items = True
+
+    def _record(
+        self, connection: Connection, entries: Entries, partitions: int | None, is_awaited: bool
+    ) -> Recorded:
+        accepted = np.zeros(len(entries), bool)
+        if entries.has("event_id"):
+            entries.keep(_first_sightings(connection, entries.column("event_id")))
+        user_ids, owners = entries.distinct("user_id")
+        authors, now = locks.by_id(connection, user_ids), time.time()
+        is_wanted = self._are_wanted(connection, entries, user_ids, authors, owners)
+        entries.keep(is_wanted)
+        if not len(entries):
+            return Recorded(accepted, 0, 0, [], {}, [])
+        owners, types = owners[is_wanted], self._event_types(connection, entries)
+        rows = entries.as_rows(types, self._keyed_hash)
+        rows["item"] = _item_keys(connection, entries)
+        new_users = _number(connection, rows, user_ids, authors, owners, now)
+        is_banned = authors["status"][owners] == Status.BANNED
+        rows["reason"][is_banned] = Reason.BANNED
+        is_answer = rows["served"] & ~is_banned
+
+        provenance = _provenance(entries, rows, authors["first_seen"][owners], now, not partitions)
+        rows["time"][~provenance.is_dated] = now
+        written = Rows(rows, np.array(entries.column("recommendation_id"), object))
+        values = {each.kind: each.first_weight for each in types.values()}
+        change = apply(connection, written, provenance, values)
+        accepted[entries.places] = stands = rows["item"] != NO_ITEM
+        kinds = rows["kind"][stands & (rows["count"] > 0)]
+
+        rows["item"][is_banned] = NO_ITEM
+        homes = places_by_value(authors["hash"][owners] % partitions) if partitions else {}
+        by_home = {home: rows.take(places) for home, places in homes.items()}
+        messages = outbox.announce(connection, by_home, is_awaited)
+        imported = 0 if partitions else change.changes
+        counts.add(connection, change._replace(users=new_users, imported=imported))
         return Recorded(
             accepted,
-            int(np.count_nonzero(is_given & is_rating)),
-            int(np.count_nonzero(is_given & ~is_rating)),
-            [batch.entries[place] for place in places[is_given & is_answer].tolist()],
-            messages,
-            bool(found),
+            ratings=int(np.count_nonzero(kinds == RATING)),
+            events=int(np.count_nonzero(kinds != RATING)),
+            answers=entries.places[stands & is_answer].tolist(),
+            revisions=dict(zip(user_ids, authors["revision"].tolist(), strict=True)),
+            messages=messages,
         )
 
-    def _help_to_fold(self, owed: int) -> None:
-        if self._unfolded_rows < 2 * folding.DUE_ROWS:
-            self._folder.rest()
-            return
-        while owed > 0 and (done := self._folder.step()):
-            owed -= done
+    def _are_wanted(
+        self,
+        connection: Connection,
+        entries: Entries,
+        user_ids: list[str],
+        authors: Authors,
+        owners: NDArray[np.intp],
+    ) -> NDArray[np.bool_]:
+        """False for what an id did before it was erased, and for a deletion of nobody's row."""
+        is_absent = authors["key"] == ABSENT
+        if ids := [user_ids[place] for place in np.flatnonzero(is_absent).tolist()]:
+            until = former_users.void_until(connection, self._keyed_hash, ids)
+            authors["void_until"][is_absent] = until
+        is_void = entries.numbers("timestamp") <= authors["void_until"][owners]
+        return ~(is_void | (is_absent[owners] & (entries.numbers("count") == 0)))
 
-    def _complete(
-        self, connection: Connection, rows: Feedback, batch: CommitGroup, places: NDArray[np.intp]
-    ) -> tuple[int, dict[str, int]]:
-        """Fill in keys and weights. Returns the count of new users, and the items looked up."""
-        new_users, found = 0, {}
-        if (unknown := rows["user"] == UNKNOWN).any():
-            ids = batch.column("user_id", places[unknown])
-            new_users = self.memory.meet(connection, ids)
-            rows["user"][unknown] = list(map(self.memory.keys.__getitem__, ids))
-        if (unknown := rows["item"] == UNKNOWN).any():
-            ids = batch.column("item_id", places[unknown])
-            found = items.create_missing(connection, dict.fromkeys(ids))
-            rows["item"][unknown] = list(map(found.__getitem__, ids))
-        if (events := rows["kind"] != RATING).any():
-            rows["value"][events] = self._weights[rows["kind"][events] - 1]
-        return new_users, found
-
-    def _by_home(self, rows: Feedback, partitions: int | None) -> dict[int, Feedback]:
-        if not partitions or not len(rows):
+    def _event_types(self, connection: Connection, entries: Entries) -> dict[str, EventType]:
+        if not entries.has("type"):
             return {}
-        if partitions == 1:
-            return {0: rows}
-        homes = places_by_value(self.memory.hashes(rows["user"]) % partitions)
-        return {home: rows.take(places) for home, places in homes.items()}
+        types = event_types.by_name(connection)
+        if self._weights.keys() - types.keys():
+            raise _NotInCatalogue
+        # The stored weights follow the settings only at the next refit.
+        return {n: t._replace(weight=self._weights.get(n, t.weight)) for n, t in types.items()}
 
 
-def _first_sightings(
-    connection: Connection, batch: CommitGroup, size: int, ticket: str
-) -> NDArray[np.bool_]:
+def _first_sightings(connection: Connection, event_ids: list[str | None]) -> NDArray[np.bool_]:
     """False for each entry whose event id has been seen, earlier in this batch or before it."""
-    sighted = np.ones(size, bool)
-    if batch.has_event_ids:
-        event_ids = batch.column("event_id", np.arange(size))
-        named = [place for place, event_id in enumerate(event_ids) if event_id]
-        digests = receipts.of_events([event_ids[place] for place in named])
-        first = dict(zip(digests[::-1], named[::-1], strict=True))
-        sighted[named] = False
-        sighted[[first[digest] for digest in receipts.claim(connection, first, ticket)]] = True
+    named = [place for place, event_id in enumerate(event_ids) if event_id]
+    digests = receipts.of_events(filter(None, event_ids))
+    first = dict(zip(digests[::-1], named[::-1], strict=True))
+    for digest in receipts.claim(connection, first):
+        del first[digest]
+    sighted = np.ones(len(event_ids), bool)
+    sighted[named] = False
+    sighted[list(first.values())] = True
     return sighted
+
+
+def _item_keys(connection: Connection, entries: Entries) -> NDArray[np.int64]:
+    ids, places = entries.distinct("item_id")
+    keys = items.keys_of(connection, ids)
+    if len(keys) < len(ids):
+        raise _NotInCatalogue([item_id for item_id in ids if item_id not in keys])
+    return np.fromiter(map(keys.__getitem__, ids), np.int64, len(ids))[places]
+
+
+def _number(
+    connection: Connection,
+    rows: Feedback,
+    user_ids: list[str],
+    authors: Authors,
+    owners: NDArray[np.intp],
+    now: float,
+) -> int:
+    """Give each row its user's key and next revision. Returns the count of users created."""
+    writes = np.bincount(owners, minlength=len(authors))
+    new = np.flatnonzero((authors["key"] == ABSENT) & (writes > 0))
+    if ids := [user_ids[place] for place in new.tolist()]:
+        authors[new] = locks.create(connection, ids, authors["void_until"][new], now)
+    rows["user"] = authors["key"][owners]
+    offsets = np.repeat(authors["revision"] - (writes.cumsum() - writes), writes)
+    rows["revision"][owners.argsort(kind="stable")] = offsets + np.arange(1, len(rows) + 1)
+    authors["revision"] += writes
+    advanced = authors.compress(writes > 0)
+    locks.advance(connection, advanced["key"], advanced["revision"], now)
+    return len(new)
+
+
+def _provenance(
+    entries: Entries, rows: Feedback, first_seen: NDArray[np.float64], now: float, is_import: bool
+) -> Provenance:
+    # An event that one request holds twice may have been queued twice. In a file it is a repeat.
+    is_own_sender = (rows["kind"] != RATING) & (not is_import)
+    return Provenance(
+        is_dated=~np.isnan(rows["time"]),
+        has_event_id=np.fromiter(map(bool, entries.column("event_id")), bool, len(rows)),
+        sender=np.where(is_own_sender, entries.places, entries.requests),
+        may_have_expired=np.maximum(rows["time"], first_seen) < now - receipts.KEPT_SECONDS,
+    )

@@ -87,10 +87,10 @@ class RedisLive:
     @_guarded
     def send(self, messages: Sequence[Message]) -> None:
         pipeline = self._link.client.pipeline(transaction=False)
-        for ticket, partition, payload in messages:
+        for message_id, partition, payload in messages:
             # With no stream there is no learner yet, and the first one starts from the outbox.
             stream = self._keys.of(partition, "stream")
-            pipeline.xadd(stream, {ticket: payload}, maxlen=QUEUE_LENGTH, nomkstream=True)
+            pipeline.xadd(stream, {message_id: payload}, maxlen=QUEUE_LENGTH, nomkstream=True)
         pipeline.execute()
         # A blocking read cannot span the slots of a cluster, so learners wait on a channel.
         self._link.ring(self._keys.doorbell)
@@ -158,9 +158,9 @@ class RedisLive:
         ):
             if not isinstance(taken, Exception):
                 messages += [
-                    Message(ticket.decode(), partition, payload)
-                    for ticket, payload, *_ in taken
-                    if ticket.isalnum()
+                    Message(message_id.decode(), partition, payload)
+                    for message_id, payload, *_ in taken
+                    if message_id.isalnum()
                 ]
             elif "NOGROUP" in str(taken):
                 self.restart_queue(partition)

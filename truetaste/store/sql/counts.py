@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, text
 
-from truetaste.store.sql import tables
+from truetaste.store.sql.bulk import Bulk
 
 Counter = Literal[
     "catalogue", "described", "items", "vector_length", "refits", "created_at", "cluster"
@@ -21,7 +21,13 @@ class Totals(NamedTuple):
     """Rows that bypassed the queue, and are learnt at the next refit."""
 
 
-_TOTALS = select(*(tables.head.c[name] for name in Totals._fields))
+_TOTALS = text(f"SELECT {', '.join(f'sum({name})' for name in Totals._fields)} FROM totals")
+_ADD = Bulk(
+    f"""UPDATE totals SET {", ".join(f"{n} = totals.{n} + given.{n}" for n in Totals._fields)}
+    FROM given WHERE shard = coalesce((SELECT shard FROM totals LIMIT 1 FOR UPDATE SKIP LOCKED), 0)
+    """,
+    dict.fromkeys(Totals._fields, "bigint"),
+)
 _ADVANCE = text(
     """INSERT INTO counters (name, value) VALUES (:name, :amount)
     ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value RETURNING value"""
@@ -30,7 +36,12 @@ _COUNTER = text("SELECT value FROM counters WHERE name = :name")
 
 
 def totals(connection: Connection) -> Totals:
-    return Totals(*connection.execute(_TOTALS).one())
+    return Totals(*map(int, connection.execute(_TOTALS).one()))
+
+
+def add(connection: Connection, change: Totals) -> None:
+    if any(change):
+        _ADD.run_rows(connection, [change])
 
 
 def advance(connection: Connection, name: Counter, amount: int = 1) -> int:

@@ -19,7 +19,6 @@ from sqlalchemy import (
 )
 
 from truetaste.errors import TrueTasteError, Unavailable
-from truetaste.store.feedback.tail import COPY_OPTION, LogCopy
 from truetaste.store.sql.watchdog import Watchdog
 
 OLDEST_SQLITE = (3, 37)
@@ -65,9 +64,6 @@ class Database:
             self._writer = self._reader = _postgresql(self._url)
             self._write_turn = nullcontext()
             self._watchdog = Watchdog(_postgresql(self._url))
-        self.log_copy = LogCopy()
-        for engine in (self._writer, self._reader):
-            engine.update_execution_options(**{COPY_OPTION: self.log_copy})
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

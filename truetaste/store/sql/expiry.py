@@ -4,12 +4,12 @@ import time
 
 from sqlalchemy import Column, delete, select
 
+from truetaste.store.feedback import receipts
 from truetaste.store.sql import tables
 from truetaste.store.sql.database import Database
 from truetaste.store.sql.time_ids import first_id_at
 from truetaste.store.telemetry import rollups, served_lists
 
-RECEIPT_SECONDS = 30 * rollups.DAY
 ROWS_PER_DELETION = 1_000
 
 
@@ -19,7 +19,8 @@ def expire(database: Database, log_days: float, log_lists: int) -> None:
         oldest = served_lists.oldest_to_keep(connection, now - log_days * rollups.DAY, log_lists)
     _delete_below(database, tables.served_lists.c.id, oldest)
     _delete_below(database, tables.judgements.c.id, oldest)
-    _delete_below(database, tables.receipts.c.ticket, first_id_at(now - RECEIPT_SECONDS))
+    for table in (tables.receipts, tables.former_users):
+        _delete_below(database, table.c.time_id, first_id_at(now - receipts.KEPT_SECONDS))
     with database.write(durable=False) as connection:
         rollups.expire(connection)
 

@@ -30,8 +30,25 @@ users = Table(
     Column("key", Serial, primary_key=True),
     Column("id", Name, nullable=False, unique=True),
     Column("hash", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    Column("written_at", Double, nullable=False, server_default="0"),
+    Column("first_seen", Double, nullable=False, server_default="0"),
+    Column("created_at", Double),
+    Column("status", SmallInteger, nullable=False, server_default="0"),
+    # If the id was erased before, feedback dated up to this microsecond is the former user's.
+    Column("void_until", BigInteger),
     sqlite_autoincrement=True,
 )
+
+former_users = Table(
+    "former_users",
+    metadata,
+    Column("digest", Serial, primary_key=True, autoincrement=False),
+    Column("void_until", BigInteger, nullable=False),
+    Column("time_id", Name, nullable=False, index=True),
+)
+
+hash_key = Table("hash_key", metadata, Column("value", LargeBinary, nullable=False))
 
 items = Table(
     "items",
@@ -60,17 +77,45 @@ event_types = Table(
     Column("kind", SmallInteger, primary_key=True, autoincrement=False),
     Column("name", Name, nullable=False, unique=True),
     Column("weight", Double, nullable=False),
+    Column("first_weight", Double, nullable=False, server_default="0"),
 )
 
-# One row, whose lock puts all writes of feedback in order: the end of the log, and the totals.
-head = Table(
-    "head",
+# The views `current_ratings` and `current_events` show it with the callers' ids.
+# The widest columns come first, or PostgreSQL would pad them.
+feedback = Table(
+    "feedback",
     metadata,
-    Column("segment", BigInteger, nullable=False),
-    Column("ticket", Name, nullable=False),
-    Column("written", Name, nullable=False),
-    Column("folded", BigInteger, nullable=False),
-    Column("unfolded_rows", BigInteger, nullable=False),
+    Column("user_key", BigInteger, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    # When the pair last became rated: lists served since have left its item out.
+    Column("first_revision", BigInteger, nullable=False),
+    Column("time", BigInteger, nullable=False),  # epoch microseconds
+    Column("rating", Double),
+    Column("origin", BigInteger),
+    Column("item_key", Integer, primary_key=True),
+    Column("count", Integer, nullable=False),  # 0 for a deletion, which stays to outlast retries
+    Column("kind", SmallInteger, primary_key=True),
+    Column("reason", SmallInteger, nullable=False),
+    Column("verified", Boolean, nullable=False),
+    Column("recommendation_id", Text),
+    Index("ix_feedback_item", "item_key", "user_key"),
+    Index(
+        "ix_feedback_distrusted",
+        "user_key",
+        "item_key",
+        "kind",
+        "reason",
+        sqlite_where=text("reason <> 0"),
+        postgresql_where=text("reason <> 0"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+# The totals are the sums of these rows. Each writer adds to one that nobody else holds.
+totals = Table(
+    "totals",
+    metadata,
+    Column("shard", Integer, primary_key=True, autoincrement=False),
     Column("users", BigInteger, nullable=False),
     Column("ratings", BigInteger, nullable=False),
     Column("events", BigInteger, nullable=False),
@@ -78,73 +123,26 @@ head = Table(
     Column("imported", BigInteger, nullable=False),
 )
 
-log = Table(
-    "log",
+# The token of the lease under which each partition's labels may be written.
+partition_owners = Table(
+    "partition_owners",
     metadata,
-    Column("segment", Serial, primary_key=True, autoincrement=False),
-    Column("ticket", Name, nullable=False),
-    Column("follows", Name, nullable=False),
-    Column("packed", LargeBinary, nullable=False),
-)
-
-# One row: how far the fold under way has got.
-fold = Table(
-    "fold",
-    metadata,
-    Column("ticket", Name, nullable=False),
-    Column("through", BigInteger, nullable=False),
-    Column("next_user", BigInteger, nullable=False),
-    Column("next_block", BigInteger, nullable=False),
-)
-
-histories = Table(
-    "histories",
-    metadata,
-    Column("user_key", Serial, primary_key=True, autoincrement=False),
-    Column("revision", BigInteger, nullable=False),
-    Column("written_at", Double, nullable=False),
-    Column("size", Integer, nullable=False),
-    Column("distrusted", Integer, nullable=False),
-    Column("distrusted_ratings", Integer, nullable=False),
-    Column("packed", LargeBinary, nullable=False),
-    Index(
-        "ix_histories_distrusted",
-        "user_key",
-        "distrusted_ratings",
-        sqlite_where=text("distrusted > 0"),
-        postgresql_where=text("distrusted > 0"),
-    ),
-)
-
-raters = Table(
-    "raters",
-    metadata,
-    Column("block", Serial, primary_key=True, autoincrement=False),
-    Column("packed", LargeBinary, nullable=False),
-)
-
-answers = Table(
-    "answers",
-    metadata,
-    Column("user_key", BigInteger, primary_key=True),
-    Column("item_key", Integer, primary_key=True),
-    Column("kind", SmallInteger, primary_key=True),
-    Column("recommendation_id", Text, nullable=False),
-    sqlite_with_rowid=False,
+    Column("partition", SmallInteger, primary_key=True, autoincrement=False),
+    Column("token", Text, nullable=False),
 )
 
 receipts = Table(
     "receipts",
     metadata,
     Column("digest", Name, primary_key=True),
-    Column("ticket", Name, nullable=False, index=True),
+    Column("time_id", Name, nullable=False, index=True),
     sqlite_with_rowid=False,
 )
 
 outbox = Table(
     "outbox",
     metadata,
-    Column("ticket", Name, primary_key=True),
+    Column("id", Name, primary_key=True),
     Column("partition", SmallInteger, nullable=False),
     Column("size", Integer, nullable=False),
     Column("payload", LargeBinary, nullable=False),

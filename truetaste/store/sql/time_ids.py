@@ -17,5 +17,5 @@ def first_id_at(seconds: float) -> str:
     return f"{max(0, int(seconds * 1e6)):014x}"
 
 
-def time_of(ticket: str) -> float:
-    return int(ticket[:14], 16) / 1e6
+def time_of(time_id: str) -> float:
+    return int(time_id[:14], 16) / 1e6

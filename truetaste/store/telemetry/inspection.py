@@ -3,13 +3,11 @@
 import time
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection, func, or_, select
 
-from truetaste.feedback import FEEDBACK, Feedback
-from truetaste.store.feedback import histories, raters, users
+from truetaste.store.feedback import users
 from truetaste.store.feedback.users import User
 from truetaste.store.sql import counts, tables
 from truetaste.store.telemetry import served_lists
@@ -17,12 +15,6 @@ from truetaste.store.telemetry.rollups import KEPT_FOR, LIFETIME
 from truetaste.store.telemetry.served_lists import Logged
 
 FEWEST_BUCKETS = 5
-
-
-class ItemSample(NamedTuple):
-    share: float
-    """The share of the item's accounts whose feedback this holds."""
-    rows: Feedback
 
 
 def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[str, float]:
@@ -72,18 +64,6 @@ def sample_users(connection: Connection, most: int, most_rows: int) -> list[User
             drawn.append(user)
             most_rows -= user.revision
     return drawn
-
-
-def feedback_of_item(connection: Connection, item: int, most: int, most_read: int) -> ItemSample:
-    """That of `most` random accounts, or of as many of them as hold `most_read` rows in all."""
-    everybody = raters.of_item(connection, item)
-    keys = np.random.default_rng(0).permutation(everybody)[:most].tolist()
-    drawn = next(users.in_groups(_in_order(connection, keys), most_read), [])
-    found = [np.empty(0, FEEDBACK)]
-    for group in users.in_groups(drawn, histories.ROWS_PER_READ):
-        rows = histories.by_pair(connection, [user.key for user in group])
-        found.append(rows.compress((rows["item"] == item) & ~np.isnan(rows["value"])))
-    return ItemSample(len(drawn) / len(everybody) if drawn else 1.0, np.concatenate(found))
 
 
 def _in_order(connection: Connection, keys: list[int]) -> list[User]:
