@@ -167,7 +167,7 @@ def test_a_running_server_learns_an_import_but_keeps_its_live_ratings(api, store
     rate(api, rating("ann", "tea", 5))
     (tmp_path / "old.dat").write_text("ann::tea::1\nann::cake::2\nbob::tea::3\n")
     done = Deployment(tmp_path, **stores).run("import", "ratings", "old.dat")
-    assert done.stdout == "imported 2 ratings\n"
+    assert done.stdout == "imported 2 ratings, 1 already stored or outdated\n"
     assert "no header" in done.stderr
     assert stored(api) == {("ann", "tea"): 5, ("ann", "cake"): 2, ("bob", "tea"): 3}
 

@@ -72,7 +72,7 @@ def import_rows(
         if kind is Kind.RATINGS and accepted + duplicates:
             observer.note(_meaning_of_ratings(database, settings))
     others = {
-        "rows merged" if kind is Kind.ITEMS else "already stored": duplicates,
+        "rows merged" if kind is Kind.ITEMS else "already stored or outdated": duplicates,
         "skipped": skipped,
     }
     asides = "".join(f", {count:,} {what}" for what, count in others.items() if count)
