@@ -50,6 +50,11 @@ class Credit(NamedTuple):
     probation: float
     """The age, in seconds, at which an account can have earned in full."""
 
+    def of(self, users: NDArray[np.int64]) -> Weights:
+        """0 for a user who has no rows."""
+        place = np.searchsorted(self.users, users)
+        return np.append(self.earned, 0)[place] * (np.append(self.users, -1)[place] == users)
+
 
 def account_credit(feedback: Feedback) -> Credit:
     starts, account = _accounts(feedback)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple, Self
 
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import ItemFacts
 from truetaste.fraud.decision.reputation import Reputation
+from truetaste.model.audience.placement import NO_PLACEMENT, Placement
+from truetaste.model.audience.trials import Trials
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Content
 from truetaste.model.interest.parameters import Interest
@@ -20,8 +22,11 @@ from truetaste.model.serialization import flatten, restore
 from truetaste.model.spectral import Matrix
 from truetaste.model.trends import Trends
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
+
+NEW_SUPPORT, FIRST_AUDIENCE, MOST_NEW_ITEMS = 3.0, 100, 256
+"""An item is new until so many accounts have taken it up, or so many have been shown it."""
 
 
 class Halves(NamedTuple):
@@ -44,6 +49,12 @@ class Model:
     shadow: Halves | None
     """The two halves with every row believed; None in the undefended model itself."""
     trends: Trends
+    support: NDArray[np.float32]
+    """The influence that each item's feedback had in all. Newer items have no entry."""
+    viewers: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    """How many were lately shown each item."""
+    placement: Placement = NO_PLACEMENT
+    trials: Trials = field(default_factory=Trials.none)
 
     @property
     def n_items(self) -> int:
@@ -60,7 +71,12 @@ class Model:
             return self
         liking, interest = self.shadow
         return replace(
-            self, reputation=Reputation.empty(), liking=liking, interest=interest, shadow=None
+            self,
+            reputation=Reputation.empty(),
+            liking=liking,
+            interest=interest,
+            shadow=None,
+            placement=NO_PLACEMENT,
         )
 
     @cached_property
@@ -72,6 +88,14 @@ class Model:
     def rises(self) -> Callable[[int, int], NDArray[np.float64]]:
         """`Trends.rises`, remembered for the few windows that a site asks for."""
         return lru_cache(8)(partial(self.trends.rises, self.n_items))
+
+    @cached_property
+    def new_items(self) -> NDArray[np.int64]:
+        """The latest that await a first audience. One with no facts may be a bot's invention."""
+        is_new = np.asarray(self.interest.traits.any(axis=1))
+        is_new[: len(self.support)] &= self.support < NEW_SUPPORT
+        is_new[: len(self.viewers)] &= self.viewers < FIRST_AUDIENCE
+        return np.flatnonzero(is_new)[-MOST_NEW_ITEMS:]
 
     def with_items(self, facts: Mapping[int, ItemFacts]) -> Self:
         """This version with items added or described anew.
@@ -111,9 +135,11 @@ class Model:
             "rating_scale": self.config.rating_scale or (),
             "method": self.config.method,
             "learnt": self.learnt,
+            "support": self.support,
+            "viewers": self.viewers,
             **self.reputation.to_arrays(),
         }
-        for name in "scale", "content", "liking", "interest", "trends":
+        for name in "scale", "content", "liking", "interest", "trends", "placement", "trials":
             arrays |= flatten(getattr(self, name), name)
         if self.shadow is not None:
             arrays |= flatten(self.shadow, "shadow")
@@ -138,4 +164,8 @@ class Model:
                 restore(Interest, "interest", arrays),
                 restore(Halves, "shadow", arrays) if "shadow.liking.noise" in arrays else None,
                 restore(Trends, "trends", arrays),
+                arrays["support"],
+                arrays["viewers"],
+                restore(Placement, "placement", arrays),
+                restore(Trials, "trials", arrays),
             )

@@ -7,7 +7,9 @@ import numpy as np
 from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
 from truetaste.fraud import Findings, Incident, Reputation, scan
 from truetaste.fraud.decision.rulings import GENUINE
-from truetaste.fraud.earned_influence import account_credit, earned_influence
+from truetaste.fraud.earned_influence import Credit, account_credit, earned_influence
+from truetaste.model.audience.impressions import NO_LISTS, ShownLists
+from truetaste.model.audience.review import Review
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
 from truetaste.model.interest.trainer import fit_interest
@@ -28,21 +30,38 @@ def train(
     known: Sequence[Incident] = (),
     *,
     defended: bool = True,
+    shown: ShownLists = NO_LISTS,
+    previous: Model | None = None,
 ) -> tuple[Model, list[Incident]]:
     """Fit a model to a history. The same rows always give the same model.
 
+    `shown` are the lists that were lately served, and `previous` the model whose trials go on.
     With `defended` off, every row on the scale is believed: a yardstick for what fraud costs.
     """
     scale = learn_scale(feedback, config.rating_scale)
     feedback = scale.interpret(feedback)
     feedback = select(feedback, (feedback["kind"] != RATING) | scale.admits(feedback["value"]))
-    influence, reputation, incidents = (
-        _judge(feedback, scale, known)
-        if defended
-        else Findings(np.ones(len(feedback), np.float32), Reputation.empty(), [])
-    )
-
     n_items = max(len(items), feedback["item"].max(initial=-1) + 1)
+    if not defended:
+        believed = Findings(np.ones(len(feedback), np.float32), Reputation.empty(), [])
+        return _fit(feedback, believed, items, n_items, scale, config, defended), []
+    credit = account_credit(feedback)
+    review = Review(shown, feedback, scale, credit, previous, n_items)
+    findings = _judge(review, scale, known, credit)
+    model = _fit(review.history, findings, items, n_items, scale, config, defended)
+    return review.applied_to(model), findings.incidents
+
+
+def _fit(
+    feedback: Feedback,
+    findings: Findings,
+    items: Sequence[ItemFacts],
+    n_items: int,
+    scale: Scale,
+    config: ModelConfig,
+    defended: bool,
+) -> Model:
+    influence, reputation, _ = findings
     content, description = fit_content([*items, *[ItemFacts()] * (n_items - len(items))])
     is_rating = feedback["kind"] == RATING
     raters = len(run_starts(feedback["user"][is_rating & (influence > 0)])) - 1
@@ -63,15 +82,20 @@ def train(
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
     trends = Trends.of(feedback, influence, scale)
     return Model(
-        config, scale, reputation, content, support > 0, liking, interest, shadow, trends
-    ), incidents
+        config, scale, reputation, content, support > 0, liking, interest, shadow, trends, support
+    )
 
 
-def _judge(feedback: Feedback, scale: Scale, known: Sequence[Incident]) -> Findings:
-    """The scan's findings, with only the influence that is earned, and none for a hijack."""
-    findings = scan(feedback, (scale.low, scale.high), known)
+def _judge(review: Review, scale: Scale, known: Sequence[Incident], credit: Credit) -> Findings:
+    """The scan's findings, with only the influence that is earned.
+
+    A hijack has none, and nor has an answer to a place that the caller chose.
+    """
+    feedback = review.history
+    findings = scan(feedback, (scale.low, scale.high), known, review.reports())
     believed = findings.influence * (feedback["reason"] != Reason.HIJACK)
-    earned = earned_influence(feedback, account_credit(feedback), believed)
+    believed[review.promoted_rows] = 0
+    earned = earned_influence(feedback, credit, believed)
     is_genuine = findings.reputation.rulings(feedback) == GENUINE
     return findings._replace(influence=np.where(is_genuine, 1, earned).astype(np.float32))
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from truetaste.feedback import Feedback, ItemFacts, in_history_order, run_starts
 from truetaste.model.config import ModelConfig
 from truetaste.model.model import Model
+from truetaste.model.ranking.query import item_matrix
 from truetaste.model.ranking.ranker import Page, Query, rank
 from truetaste.model.taste.learner import Learner
 from truetaste.model.trainer import DEFAULTS, train
@@ -47,11 +48,11 @@ class Replay:
 
     def lists(self, users: NDArray[np.int64], n: int) -> NDArray[np.int64]:
         """Each user's best unseen items, a row each, padded with -1."""
-        lists = np.full((len(users), n), -1)
-        pages = self._pages(users, [Query(n, explore=False)] * len(users))
-        for row, page in zip(lists, pages, strict=True):
-            row[: len(page.items)] = page.items
-        return lists
+        return self.answers(users, [Query(n, explore=False)] * len(users))
+
+    def answers(self, users: NDArray[np.int64], queries: list[Query]) -> NDArray[np.int64]:
+        longest = max((query.n for query in queries), default=0)
+        return item_matrix(self._pages(users, queries), longest)
 
     def predict(self, rows: Feedback) -> NDArray[np.float64]:
         """The predicted rating for the user and item of each row, which are grouped by user."""

@@ -14,6 +14,7 @@ from truetaste.store.feedback import event_types, histories
 from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis, Edition
 from truetaste.store.sql.database import Database
+from truetaste.store.telemetry import shown_lists
 from truetaste_workers.schedule import Schedule, is_owed
 
 log = logging.getLogger(__name__)
@@ -66,10 +67,13 @@ class Trainer:
                 event_types.reweigh(connection, settings.event_weights)
         with self._database.read() as connection:
             known = incidents.known(connection, lapsed_too=True)
+            shown = shown_lists.newest(connection)
             feedback = histories.everything(connection)
         self._model_cache.sync_catalogue()  # after the feedback, to have every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
-        model, found = train(feedback, list(self._model_cache.catalogue.facts), config, known)
+        facts = list(self._model_cache.catalogue.facts)
+        served = self._model_cache.snapshot.model if last else None
+        model, found = train(feedback, facts, config, known, shown=shown, previous=served)
         data, seconds = model.to_bytes(), time.perf_counter() - started
         # One transaction: dying here leaves the old model and its incidents whole.
         with self._database.write() as connection:

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterable, Sequence
 from functools import partial
+from random import getrandbits, random
 from typing import NamedTuple
 
 import numpy as np
 
 from truetaste.errors import InvalidInput, NotFound, Problem
 from truetaste.filters.syntax import FilterError
+from truetaste.model.audience.impressions import viewer_of
 from truetaste.model.ranking import orders
 from truetaste.model.ranking.query import Keys, Objective, Page, Query, Seen
 from truetaste.serving.model_cache import Snapshot
@@ -52,8 +54,9 @@ _NO_RULES = Ask("", 0)[_RULES]
 
 
 def query_for(ask: Ask, snapshot: Snapshot) -> Query:
+    viewer, lot = viewer_of(ask.user_id) if ask.user_id else getrandbits(56), random()
     if ask[_RULES] == _NO_RULES:
-        return Query(ask.n, ask.objective, ask.explore)
+        return Query(ask.n, ask.objective, ask.explore, viewer=viewer, lot=lot)
     catalogue, n_items = snapshot.catalogue, snapshot.model.n_items
 
     def keys_of(ids: Iterable[str], more: Iterable[int] = ()) -> Keys:
@@ -85,6 +88,8 @@ def query_for(ask: Ask, snapshot: Snapshot) -> Query:
         ],
         diversity=ask.diversity,
         contenders=LOGGED_KEYS * _is_bulky(ask),
+        viewer=viewer,
+        lot=lot,
     )
     match ask.source:
         case "similar":
@@ -112,7 +117,9 @@ def detail_of(ask: Ask, query: Query, page: Page, revision: int, holdout: bool) 
     """What the log keeps. Its size is bounded, whatever the request's."""
     items, greedy = page.items[:LOGGED_ITEMS], page.greedy[:LOGGED_ITEMS]
     if ask[_RULES] == _NO_RULES:
-        return Detail(revision, ask.n, ask.objective, None, (), (), items, greedy, holdout)
+        return Detail(
+            revision, ask.n, ask.objective, None, (), (), items, greedy, holdout, drawn=page.drawn
+        )
     exclude = [] if query.exclude is None else query.exclude.tolist()
     candidates = None if query.candidates is None else query.candidates.tolist()
     detail = Detail(
@@ -134,6 +141,7 @@ def detail_of(ask: Ask, query: Query, page: Page, revision: int, holdout: bool) 
         ask.boosts,
         ask.diversity,
         ask.label,
+        page.drawn,
     )
     if not query.contenders:
         return detail

@@ -55,6 +55,7 @@ def eligible_for(queries: Sequence[Query], available: Mask) -> Eligible:
             eligible.spans[row] = end, (end := end + len(candidates[-1]))
     return eligible._replace(
         masks=np.array(masks),
+        viewers=np.array([query.viewer for query in queries]),
         candidates=np.concatenate(candidates, dtype=np.int32),
         lifts=np.array(lifts, np.float32) if lifts else eligible.lifts,
     )

@@ -36,6 +36,10 @@ class Query(NamedTuple):
     diversity: float = 0.0
     contenders: int = 0
     """How many of the best eligible items to report, whether or not they made the page."""
+    viewer: int = 0
+    """Decides the draws of trials, and finds what this viewer has ignored."""
+    lot: float = 1.0
+    """Uniform from 0 to 1, and new for each list: a low one gives a new item a place."""
 
     def mask(self, available: Mask) -> Mask:
         """The items that the caller's filters leave."""
@@ -65,8 +69,18 @@ class Page(NamedTuple):
     repeated: Sequence[int] = ()
     """The items that the user had seen, where the caller asked for such."""
     contenders: Sequence[int] = ()
+    drawn: Sequence[tuple[int, float]] = ()
+    """The items on trial, each with the chance that this list had of holding it."""
 
     @property
     def columns(self) -> tuple[list[Any], ...]:
         """The fields with an entry for each place."""
         return self.items, self.scores, self.predicted, self.explored, self.greedy
+
+
+def item_matrix(pages: Sequence[Page], length: int) -> NDArray[np.int64]:
+    """A row a page, padded with -1."""
+    items = np.full((len(pages), length), -1)
+    for row, page in zip(items, pages, strict=True):
+        row[: len(page.items)] = page.items
+    return items

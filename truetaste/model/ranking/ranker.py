@@ -16,6 +16,7 @@ from truetaste.model.ranking.exploration import explore, shortlist_size
 from truetaste.model.ranking.orders import in_order, like
 from truetaste.model.ranking.query import Keys, Mask, Page, Query
 from truetaste.model.ranking.scorer import Best, shortlists
+from truetaste.model.ranking.trial_slots import choose_debut, lead_with_trials, may_debut
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.profile import ProfileBatch, unpack
 from truetaste.regression._solvers.factorization import dot
@@ -90,6 +91,7 @@ def _rank(
     longest = min(max([query.n for query in queries]), model.n_items)
     greedy = ids[:, :longest].tolist()
     explored = explore(model.liking, batch.spreads, ids, scores, lengths)
+    debuts = _give_debuts(model, batch, queries, available, best, explored)
     ids = ids[:, :longest].copy()
     predicted, counts = _predict(model.table, batch.tastes, ids, model.scale.low, model.scale.high)
     pages = list(
@@ -109,7 +111,29 @@ def _rank(
                 del column[length:]
         if query.seen or query.contenders or query.basket is not None or query.boosts is not None:
             pages[row] = _annotated(pages[row], query, own_items(batch, row), best.ids[row])
+    for row, debut in debuts.items():
+        pages[row] = pages[row]._replace(drawn=[debut])
+    if len(model.placement.trial_items):
+        lead_with_trials(model, queries, ids, pages)
     return pages
+
+
+def _give_debuts(
+    model: Model,
+    batch: ProfileBatch,
+    queries: Sequence[Query],
+    available: Mask,
+    best: Best,
+    explored: Mask,
+) -> dict[int, tuple[int, float]]:
+    """Put a new item last on a few pages, with the score of the place. Returns the draws."""
+    debuts = {}
+    for row, query in enumerate(queries if len(model.new_items) else ()):
+        if may_debut(query):
+            page = best.ids[row, : query.n]
+            if debut := choose_debut(model, query, page, own_items(batch, row), available):
+                page[-1], explored[row, query.n - 1], debuts[row] = debut[0], True, debut
+    return debuts
 
 
 def _shortlists(
@@ -124,7 +148,7 @@ def _shortlists(
         baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
         recents = with_baskets(recents, baskets)
     blend = np.array([query.objective == "blend" for query in queries])
-    eligible = eligible_for(queries, available)
+    eligible = eligible_for(queries, available)._replace(placement=model.placement)
     return shortlists(model.table, model.interest, batch.tastes, recents, blend, eligible, width)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.compiled import compiled
+from truetaste.model.audience.placement import NO_PLACEMENT, Placement, add_lifts
 from truetaste.model.interest.parameters import (
     FOLLOWED,
     Interest,
@@ -47,13 +48,16 @@ class Eligible(NamedTuple):
     """Terms that are added to the log odds of each item, a row each."""
     lift_of: NDArray[np.int64]
     """-1 for a user who has none."""
+    viewers: NDArray[np.int64]
+    placement: Placement = NO_PLACEMENT
 
     @classmethod
     def among(cls, available: NDArray[np.bool_], users: int) -> Self:
         """Every available item that a user has not seen."""
         no_candidates, spans = np.empty(0, np.int32), np.full((users, 2), -1)
         no_lifts = np.empty((0, len(available)), np.float32), np.full(users, -1)
-        return cls(available[None], np.zeros(users, np.int64), no_candidates, spans, *no_lifts)
+        mask_of, viewers = np.zeros((2, users), np.int64)
+        return cls(available[None], mask_of, no_candidates, spans, *no_lifts, viewers)
 
 
 class Wishes(NamedTuple):
@@ -139,11 +143,12 @@ def _fill(
     """`linear` and `audience` hold rough scores, a row for each user from `first` who needs it."""
     ids, scores = lists
     follows, survivors = np.empty(len(table), np.float32), np.empty(ids.shape[1], np.int32)
+    lifts = np.empty(len(table), np.float32)
     unit, linear_row, audience_row = np.float32(interest.mix.unit), 0, 0
     for user in range(first, min(first + PRODUCT_ROWS, len(blend))):
         rows = slice(recents.starts[user], recents.starts[user + 1])
         mask, best, best_scores = eligible.masks[eligible.mask_of[user]], ids[user], scores[user]
-        lift = eligible.lift_of[user]
+        is_lifted = _write_lifts(eligible, user, blend[user], lifts)
         follows.fill(0)
         add_follows(interest, recents.items[rows], wishes.weights[rows], follows)
         if eligible.spans[user, 0] >= 0:
@@ -152,9 +157,9 @@ def _fill(
             rough, pool = linear[linear_row], survivors
             if blend[user]:
                 _add_interest(rough, audience[audience_row], follows, unit)
-            if lift >= 0:
+            if is_lifted:
                 for item in range(len(rough)):
-                    rough[item] += unit * eligible.lifts[lift, item]
+                    rough[item] += unit * lifts[item]
             linear_row, audience_row = linear_row + 1, audience_row + blend[user]
             for row in range(rows.start, rows.stop):
                 if recents.seen[row] and recents.items[row] < len(rough):
@@ -165,9 +170,23 @@ def _fill(
             if item >= 0 and mask[item]:
                 affinity = dot(wishes.audience[user], interest.targets[item]) + follows[item]
                 score = dot(wishes.linear[user], table[item]) + unit * log_odds(affinity)
-                if lift >= 0:
-                    score += unit * eligible.lifts[lift, item]
+                if is_lifted:
+                    score += unit * lifts[item]
                 insert(best, best_scores, item, score)
+
+
+@compiled()
+def _write_lifts(eligible: Eligible, user: int, is_blend: bool, lifts: Matrix) -> bool:
+    """The caller's terms and the audience's, in log odds. False if there are none."""
+    row, is_placed = eligible.lift_of[user], is_blend and len(eligible.placement.lifts) > 0
+    if row >= 0:
+        for item in range(len(lifts)):
+            lifts[item] = eligible.lifts[row, item]
+    elif is_placed:
+        lifts.fill(0)
+    if is_placed:
+        add_lifts(eligible.placement, eligible.viewers[user], lifts)
+    return row >= 0 or is_placed
 
 
 @compiled()

@@ -45,6 +45,8 @@ class Detail(NamedTuple):
     boosts: Sequence[tuple[str, float]] = ()
     diversity: float = 0.0
     label: str | None = None
+    drawn: Sequence[tuple[int, float]] = ()
+    """The items on trial, each with the chance that this list had of holding it."""
 
     @property
     def is_judged(self) -> bool:

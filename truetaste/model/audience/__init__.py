@@ -1,0 +1,1 @@
+"""The closed loop: what became of the lists that were served, and what follows from it."""

@@ -1,0 +1,64 @@
+"""The places of a page that go to items on trial: a rise that is being tested, and a new item."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from truetaste.model.audience.placement import find_trials
+from truetaste.model.model import Model
+from truetaste.model.ranking.query import Keys, Mask, Page, Query
+
+DEBUT_SHARE = 0.15
+"""Of the lists whose items a new item is most like, the share whose last place it gets."""
+
+LEAST_FIT = 0.02
+"""So that an item unlike any other is still shown."""
+
+SHORTEST_PAGE = 4
+YARDSTICKS = 64
+"""Items, spread over the catalogue, against which a new one's likeness to a page is measured."""
+
+
+def lead_with_trials(model: Model, queries: Sequence[Query], ids: Keys, pages: list[Page]) -> None:
+    """Note each draw, and move a page's best item on trial to where it is judged soonest."""
+    chances = find_trials(model.placement, np.array([query.viewer for query in queries]), ids)
+    for row in np.flatnonzero(chances.any(axis=1)).tolist():
+        page, query = pages[row], queries[row]
+        places = np.flatnonzero(chances[row, : len(page.items)]).tolist()
+        if not places or query.order or query.objective != "blend":
+            continue
+        pages[row] = page._replace(
+            drawn=[*page.drawn, *((page.items[at], chances.item(row, at)) for at in places)]
+        )
+        if query.explore and places[0]:
+            page.explored[places[0]] = True
+            for column in page.items, page.scores, page.predicted, page.explored:
+                column.insert(0, column.pop(places[0]))  # type: ignore[arg-type]
+
+
+def may_debut(query: Query) -> bool:
+    return (
+        query.lot < DEBUT_SHARE
+        and query.explore
+        and query.n >= SHORTEST_PAGE
+        and query.objective == "blend"
+        and not (query.order or query.candidates is not None or query.seen == "only")
+    )
+
+
+def choose_debut(
+    model: Model, query: Query, page: Keys, seen: Keys, available: Mask
+) -> tuple[int, float] | None:
+    """The new item most like the page, with the chance of its draw, if this list is drawn."""
+    new = model.new_items
+    new = new[query.mask(available)[new]]
+    new = new[~np.isin(new, np.concatenate([seen, page]))]
+    if not len(new) or len(page) < query.n or page[-1] < 0:
+        return None
+    traits = model.interest.traits
+    liked = traits[page].sum(axis=0)
+    likeness, usual = traits[new] @ liked, np.sort(traits[:: 1 + len(traits) // YARDSTICKS] @ liked)
+    best, middle = np.argmax(likeness), usual[len(usual) // 4]
+    fit = np.clip((likeness[best] - middle + 1e-6) / (usual[-1] - middle + 1e-6), 0, 1)
+    chance = DEBUT_SHARE * max(float(fit) ** 3, LEAST_FIT)
+    return (int(new[best]), chance) if query.lot < chance else None

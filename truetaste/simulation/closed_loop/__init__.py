@@ -1,0 +1,1 @@
+"""Sites whose users answer their lists, round after round, while a gang pushes an item."""
