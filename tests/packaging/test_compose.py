@@ -14,7 +14,7 @@ import redis
 from tests.conftest import start_or_skip
 from tests.deployment import TRUETASTE, Deployment, Process
 from tests.packaging.tools import ROOT, output_of, tool
-from tests.servers import PostgresServer, free_port
+from tests.servers import PostgresServer, free_port, program
 from truetaste import Client
 from truetaste.errors import TrueTasteError
 from truetaste.settings import Settings
@@ -75,6 +75,14 @@ class Natively:
         how, *command = self._services[name]["healthcheck"]["test"]
         self.run(name, *(["sh", "-c"] if how == "CMD-SHELL" else []), *command)
 
+    def run_documented(self, name, password):
+        """The docs' command that runs this program in the container `postgres`."""
+        page = (ROOT / "docs/docker.md").read_text().replace("&&\n", "&&")
+        (line,) = re.findall(f"^.*exec -T postgres {name} .*", page, re.MULTILINE)
+        here = f"PGPASSWORD={password} {program(name)} -h 127.0.0.1 -p {self.ports['5432']}"
+        script = line.replace(f"docker compose exec -T postgres {name}", here)
+        output_of("sh", "-ec", script, cwd=self._deployment.folder)
+
     def _options(self, name):
         own = {k: self.local(v) for k, v in self._services[name].get("environment", {}).items()}
         environment = self._deployment.environment | own | {"PATH": self._path}
@@ -119,7 +127,15 @@ def test_the_services_own_commands_make_a_working_cluster(services, tmp_path):
             client.add_ratings([("ann", 0, 5), ("ann", 1, 1)], wait=True)
             assert client.recommend("ann").source == "personal"
         with Client(url, keys["TRUETASTE_ADMIN_KEY"]) as admin:
+            natively.run_documented("pg_dump", password)
             assert admin.delete_user("ann")
+        api.kill(), worker.kill()
+        natively.run_documented("pg_restore", password)
+        api.start()
+        api.wait_until(lambda: httpx.get(f"{url}/healthz"), httpx.HTTPError)
+        with Client(url, keys["TRUETASTE_API_KEY"]) as client:
+            assert client.recommend("ann").source == "personal"
+        assert stat.S_IMODE((tmp_path / "truetaste.dump").stat().st_mode) == 0o600
 
         assert httpx.get(f"{url}/v1/status").status_code == 401
         with pytest.raises(psycopg.OperationalError, match="password"):

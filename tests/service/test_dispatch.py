@@ -109,3 +109,23 @@ def test_every_route_refuses_an_unknown_or_repeated_parameter_by_name(shop):
                     repeated.add(name)
     assert {"item_id", "wait", "limit"} <= repeated
     assert "did you mean tag?" in refused(shop.get("/v1/recommendations?user_id=u&tags=tea"))
+
+
+def test_every_route_that_pages_refuses_a_cursor_that_is_cut_off(shop):
+    events = [{"user_id": "u1", "item_id": f"tea-{n}", "type": "view"} for n in range(13)]
+    ok(shop.post("/v1/events", json=events))
+    followed = set()
+    for path, methods in ok(shop.get("/openapi.json"))["paths"].items():
+        taken = {each["name"]: each for each in methods.get("get", {}).get("parameters", [])}
+        if "cursor" not in taken:
+            continue
+        asked = {"limit" if "limit" in taken else "n": 12}
+        given = {"user_id": "u1", "item_id": "tea-1"}
+        asked |= {name: given[name] for name, each in taken.items() if each["required"]}
+        asked |= {"user_id": "u1"} if path == "/v1/recommendations" else {}
+        if cursor := ok(shop.get(path, params=asked))["next_cursor"]:
+            ok(shop.get(path, params=asked | {"cursor": cursor}))
+            followed.add(path)
+        for cut in {"1", *(cursor[:end] for end in range(1, len(cursor or "")))}:
+            assert refused(shop.get(path, params=asked | {"cursor": cut})).startswith("cursor: ")
+    assert {"/v1/ratings", "/v1/events", "/v1/items", "/v1/recommendations"} <= followed

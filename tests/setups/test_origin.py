@@ -38,6 +38,9 @@ def test_after_a_failover_to_a_copy_that_is_behind_everything_follows_the_copy(r
                 ok(api.post("/v1/items", json={"item_id": "knife"}))
                 assert recommend(api, "lost")["source"] == "popular"
                 assert ids(recommend(api, "ann")) == ["knife"]
+                rate(api, rating("bob", "tea", 2))
+                assert stored(api) == {("ann", "mug"): 4, ("bob", "tea"): 2}
+                assert set(ids(recommend(api, "bob"))) == {"mug", "knife"}
 
 
 def test_two_databases_share_one_redis_and_stay_apart(postgres, cluster):

@@ -49,18 +49,18 @@ class Inbox:
         return messages
 
     def _lost(self, partitions: Collection[int]) -> list[Message]:
-        now = time.time()
-        if now < self._check_at or not partitions:
+        if time.monotonic() < self._check_at or not partitions:
             return []
+        now = time.time()
         # What is merely behind in the queue is cheaper to learn from there.
         passed = min(first_id_at(now - LOST_AFTER), self._queue_position)
-        before = max(passed, first_id_at(self._taken_over_at))
+        before = max(passed, first_id_at(min(now, self._taken_over_at)))
         with self._database.read() as connection:
             lost = outbox.oldest(
                 connection, list(partitions), self._live.partitions, before, ROWS_PER_SWEEP
             )
         if not lost:
-            self._check_at = now + CHECK_EVERY
+            self._check_at = time.monotonic() + CHECK_EVERY
         return lost
 
 

@@ -58,7 +58,7 @@ def judge_lists(
 
 def judge_due_lists(database: Database, model_cache: ModelCache) -> float:
     """Judge a batch and correct the roll-ups; returns the seconds to rest."""
-    now = time.time()
+    now, started = time.time(), time.monotonic()
     with database.read() as connection:
         due = served_lists.due(connection, now, LISTS_PER_STEP)
     if not due:
@@ -78,7 +78,7 @@ def judge_due_lists(database: Database, model_cache: ModelCache) -> float:
         served_lists.schedule(connection, schedule)
         served_lists.retire(connection, [each.id for each in due if not each.logged])
         rollups.add(connection, corrections)
-    return REST_PER_WORK * (time.time() - now)
+    return REST_PER_WORK * (time.monotonic() - started)
 
 
 def _case(

@@ -68,11 +68,13 @@ def working(
 
 def _sample_distrust(database: Database) -> float:
     """Add a reading of the distrusted share to the roll-ups; returns the seconds to rest."""
-    started = time.time()
+    started = time.monotonic()
     with database.read() as connection:
         distrusted, totals = histories.count_distrusted(connection), counts.totals(connection)
-    counting = time.time() - started
+    counting = time.monotonic() - started
     reading = {"census": 1, "census_distrusted": distrusted, "census_ratings": totals.ratings}
     with database.write(durable=False) as connection:
-        rollups.add(connection, {(int(started), name): value for name, value in reading.items()})
+        rollups.add(
+            connection, {(int(time.time()), name): value for name, value in reading.items()}
+        )
     return max(2.0, 100 * counting)

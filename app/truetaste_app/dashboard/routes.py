@@ -10,7 +10,7 @@ from truetaste_app.dashboard import assets, directory, incidents, items, overvie
 from truetaste_app.dashboard.incidents import Objective
 from truetaste_app.fields import Id, Tag
 from truetaste_app.http.access import require_admin
-from truetaste_app.http.parsing import KeyCursor, Running
+from truetaste_app.http.parsing import Running
 
 DEMO_ROUTE = "demo"
 """The name of the route that only the demo adds."""
@@ -53,8 +53,10 @@ def get_overview(service: Running, since: Since) -> dict[str, Any]:
 
 
 @router.get("/api/incidents")
-def get_incidents(service: Running, before: KeyCursor = None) -> dict[str, Any]:
-    return incidents.incident_page(service, int(before) if before else None)
+def get_incidents(
+    service: Running, before: Annotated[int | None, Query(ge=1, lt=2**63)] = None
+) -> dict[str, Any]:
+    return incidents.incident_page(service, before)
 
 
 @router.get("/api/incident")

@@ -4,8 +4,9 @@ import csv
 import gzip
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -18,6 +19,7 @@ from truetaste.store import items
 from truetaste.store.feedback import listing
 from truetaste.store.sql import counts
 from truetaste.store.sql.database import Database
+from truetaste_app.fields import MAX_CLOCK_SKEW
 from truetaste_app.files import duck, spreadsheet
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer
 
@@ -91,9 +93,20 @@ def _feedback_pages(database: Database, kind: Kind) -> Iterator[list[tuple[Any, 
     """A user at a time, in order of arrival: it is all that orders rows with equal times."""
     for _, history in groupby(_listed(database, kind), key=attrgetter("user_id")):
         yield [
-            (row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id)
+            (
+                row.user_id,
+                row.item_id,
+                row.type or row.value,
+                _as_of_now(row.timestamp),
+                row.recommendation_id,
+            )
             for row in sorted(history, key=attrgetter("revision"))
         ]
+
+
+def _as_of_now(when: datetime | None) -> datetime | None:
+    """A row stamped while the server's clock ran fast could not be imported again."""
+    return datetime.now(UTC) if when and when.timestamp() > time.time() + MAX_CLOCK_SKEW else when
 
 
 def _listed(database: Database, kind: Kind) -> Iterator[listing.Listed]:

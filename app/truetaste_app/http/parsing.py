@@ -29,9 +29,7 @@ async def _service(request: Request) -> Service:
 Running = Annotated[Service, Depends(_service)]
 PathId = Annotated[Id, Path(description="Percent-encode it.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most to return.")]
-KeyCursor = Annotated[
-    str | None, Query(pattern=r"^[0-9]{1,9}$", description="The last page's next_cursor.")
-]
+Cursor = Annotated[str | None, Query(description="The last page's next_cursor.")]
 
 
 def rows_in_body(rows: Rows) -> Any:

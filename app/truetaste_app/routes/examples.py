@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from truetaste_app.service.cursors import seal
+
 _TIME = "2026-03-01T12:00:00Z"
 _ITEM = {
     "item_id": "7",
@@ -59,7 +61,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "source": "personal",
         "holdout": False,
         "items": [_LISTED],
-        "next_cursor": "6",
+        "next_cursor": seal(6),
     },
     "User": {
         "user_id": "42",

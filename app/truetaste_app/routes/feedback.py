@@ -17,10 +17,12 @@ from truetaste_app.http.gate import Express
 from truetaste_app.http.parsing import Running, rows_documented, rows_in_body
 from truetaste_app.http.query import from_query
 from truetaste_app.inputs import EVENTS, RATINGS, Event, Rating, check_against_settings
+from truetaste_app.service.cursors import seal, unseal
 from truetaste_app.service.service import BRIEF_WAIT, Service
 
 router = APIRouter(prefix="/v1", tags=["ratings and events"])
 
+POSITION = "[0-9]{1,18}-[0-9]{1,9}-[0-9]{1,4}"
 EXPLANATIONS = {
     Reason.OFF_SCALE: "It lies far outside the scale on which everyone else rates.",
     Reason.OUTLIER: "It is far from what this user's other ratings predict.",
@@ -51,11 +53,7 @@ class FeedbackFilter(BaseModel):
     item_id: Id | None = None
     trusted: bool | None = None
     limit: int = Field(100, ge=1, le=MAX_PAGE)
-    cursor: str | None = Field(
-        None,
-        pattern=r"^[0-9]{1,18}-[0-9]{1,9}-[0-9]{1,4}$",
-        description="The last page's next_cursor.",
-    )
+    cursor: str | None = Field(None, description="The last page's next_cursor.")
 
 
 class StoredFeedback(BaseModel):
@@ -161,7 +159,9 @@ async def _write(service: Service, rows: Any, options: WriteOptions) -> dict[str
 
 
 def _page(service: Service, wanted: FeedbackFilter, name: str) -> dict[str, Any]:
-    after: Any = wanted.cursor and tuple(map(int, wanted.cursor.split("-")))
+    after: Any = None
+    if wanted.cursor:
+        after = tuple(map(int, unseal(wanted.cursor, POSITION).split("-")))
     filters = wanted.model_dump(include={"user_id", "item_id", "trusted"})
     with service.database.read() as connection:
         rows = listing.page(
@@ -177,5 +177,5 @@ def _page(service: Service, wanted: FeedbackFilter, name: str) -> dict[str, Any]
         }
         for row in rows[: wanted.limit]
     ]
-    cursor = "-".join(map(str, rows[-2].position)) if len(rows) > wanted.limit else None
+    cursor = seal("-".join(map(str, rows[-2].position))) if len(rows) > wanted.limit else None
     return {name: shown, "next_cursor": cursor}

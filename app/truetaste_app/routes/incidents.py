@@ -16,7 +16,8 @@ from truetaste.store.sql import counts
 from truetaste_app.fields import Instant
 from truetaste_app.http.access import require_admin
 from truetaste_app.http.errors import documented
-from truetaste_app.http.parsing import KeyCursor, Limit, Running
+from truetaste_app.http.parsing import Cursor, Limit, Running
+from truetaste_app.service.cursors import seal, unseal
 from truetaste_app.service.progress import LEARNING_SECONDS
 from truetaste_app.service.service import Service
 
@@ -58,15 +59,16 @@ class Ruling(BaseModel):
 def list_incidents(
     service: Running,
     limit: Limit = 100,
-    cursor: KeyCursor = None,
+    cursor: Cursor = None,
     since: Annotated[Instant | None, Query(description="Found at this time or later.")] = None,
 ) -> IncidentPage:
     """Newest first."""
+    before = int(unseal(cursor)) if cursor else None
     with service.database.read() as connection:
-        found = incidents.page(connection, int(cursor) if cursor else None, limit + 1, since)
+        found = incidents.page(connection, before, limit + 1, since)
     return IncidentPage(
         incidents=_describe(service, found[:limit]),
-        next_cursor=str(found[-2].id) if len(found) > limit else None,
+        next_cursor=seal(found[-2].id) if len(found) > limit else None,
     )
 
 

@@ -13,7 +13,7 @@ from truetaste.store import items
 from truetaste.store.sql import counts
 from truetaste_app.http.errors import documented
 from truetaste_app.http.parsing import (
-    KeyCursor,
+    Cursor,
     Limit,
     PathId,
     Running,
@@ -22,6 +22,7 @@ from truetaste_app.http.parsing import (
 )
 from truetaste_app.inputs import ITEMS, ItemUpdate
 from truetaste_app.routes.feedback import Deleted
+from truetaste_app.service.cursors import seal, unseal
 from truetaste_app.service.service import BRIEF_WAIT, Service
 
 router = APIRouter(prefix="/v1/items", tags=["items"])
@@ -94,13 +95,13 @@ async def add_items(
 
 
 @router.get("")
-def list_items(service: Running, limit: Limit = 100, cursor: KeyCursor = None) -> ItemPage:
+def list_items(service: Running, limit: Limit = 100, cursor: Cursor = None) -> ItemPage:
     """Every item, hidden ones included, in order of creation."""
     with service.database.read() as connection:
-        found = items.page(connection, int(cursor or -1), limit + 1)
+        found = items.page(connection, int(unseal(cursor)) if cursor else -1, limit + 1)
     return ItemPage(
         items=[StoredItem.of(item) for item in found[:limit]],
-        next_cursor=str(found[-2].key) if len(found) > limit else None,
+        next_cursor=seal(found[-2].key) if len(found) > limit else None,
     )
 
 

@@ -37,7 +37,7 @@ class Progress:
 
     async def refit(self, seconds: float = REFIT_SECONDS) -> None:
         """Drain the queue, refit, and wait until every user is solved for the new model."""
-        asked_at = time.time()
+        asked_at, deadline = time.time(), time.monotonic() + seconds
 
         def is_drained() -> bool:
             with self._database.read() as connection:
@@ -47,9 +47,7 @@ class Progress:
         with suppress(TimedOut):
             await _poll(lambda: asyncio.to_thread(is_drained), min(seconds, LEARNING_SECONDS), "")
         request = await self.request_refit()
-        await self.until_model(
-            lambda basis: basis.refits >= request, asked_at + seconds - time.time()
-        )
+        await self.until_model(lambda basis: basis.refits >= request, deadline - time.monotonic())
 
     async def until_model(self, is_new_enough: Callable[[Basis], bool], seconds: float) -> None:
         def is_served() -> bool:

@@ -115,7 +115,7 @@ class Recommender:
     ) -> list[list[Answer]]:
         """For each item, the user's own feedback that does most to put it in their list."""
         model, catalogue = snapshot.model, snapshot.catalogue
-        history = self._history(user_id)
+        history = self._database.impatiently(lambda: self._history(user_id))
         if basket is not None:
             history = np.concatenate([history, as_feedback(basket, after=history)])
         history = history[history["item"] < model.n_items]

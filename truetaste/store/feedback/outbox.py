@@ -5,6 +5,7 @@ The note names the users, whom a learner can then read from SQL.
 """
 
 import struct
+import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -16,8 +17,10 @@ from sqlalchemy import Connection, func, select
 from truetaste.feedback import FEEDBACK, Feedback
 from truetaste.store.sql.bulk import Bulk
 from truetaste.store.sql.tables import outbox
-from truetaste.store.sql.time_ids import new_time_id, time_of
+from truetaste.store.sql.time_ids import first_id_at, new_time_id, time_of
 
+CLOCK_AHEAD_SECONDS = 60
+"""A note dated this far ahead is from a wrong clock, and does not wait for its time to come."""
 _HEADER = struct.Struct("<?I")
 
 Reload = Sequence[str | int] | NDArray[np.int64]
@@ -109,9 +112,10 @@ def oldest(
     """The oldest messages for these partitions out of `of`, up to about `max_rows` rows."""
     partition = outbox.c.partition % of
     sizes = select(outbox.c.id, outbox.c.size).order_by(outbox.c.id).limit(1000)
+    is_misdated = outbox.c.id > first_id_at(time.time() + CLOCK_AHEAD_SECONDS)
     ids = []
     for message_id, size in connection.execute(
-        sizes.where(partition.in_(partitions), outbox.c.id < before)
+        sizes.where(partition.in_(partitions), (outbox.c.id < before) | is_misdated)
     ).all():
         ids.append(message_id)
         max_rows -= size
