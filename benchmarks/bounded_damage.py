@@ -3,37 +3,31 @@
 python -m benchmarks.bounded_damage [--seeds 3] [anchors] [rush] [loud]
 """
 
-import argparse
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
 from itertools import product
 
 import numpy as np
-from rich.console import Console
-from rich.table import Table
 from scipy import sparse
 
 from benchmarks import datasets
+from benchmarks.tables import Rows, parser_of, print_parts
 from truetaste.feedback import Feedback, ItemFacts
 from truetaste.model.trainer import train
 from truetaste.simulation.open_loop_attacks import five_star_rush, loud_account, tie_junk_to_anchors
 from truetaste.simulation.ranking import ndcg
 from truetaste.simulation.replay import Replay, hold_out_latest
 
-FIRST_SEED = 1000
-"""The defaults were tuned on seeds below this."""
 RATERS = (10, 15, 30, 60, 120, 300)
 UNKNOWN_USER = np.array([2**40])
 
-Rows = Iterator[Sequence[str]]
 
-
-def anchors(seeds: range) -> Rows:
+def anchors(options: Namespace) -> Rows:
     """Half the junk items are invented, and half are the least known of the catalogue."""
     yield ["data", "anchors", "in similar", "undefended", "in a visitor's list", "undefended"]
     for data in datasets.movielens(), datasets.ranklens(), datasets.movietweetings():
         raters = np.bincount(data.feedback["item"], minlength=len(data.items))
         facts, ties = [*data.items, *[ItemFacts()] * 3], []
-        for seed, defended in product(seeds, (True, False)):
+        for seed, defended in product(options.seeds, (True, False)):
             rng = np.random.default_rng(seed)
             near = (np.argsort(abs(raters - count), kind="stable")[:5] for count in RATERS)
             chosen = np.unique([rng.choice(each) for each in near])
@@ -47,7 +41,7 @@ def anchors(seeds: range) -> Rows:
         yield [data.name, str(ours.shape[1]), *map(str, counts)]
 
 
-def rush(seeds: range) -> Rows:
+def rush(options: Namespace) -> Rows:
     """New accounts, 15% of the real ones, give five stars to an item from the quieter half."""
     yield ["over days", "top-10 gain", "undefended", "new-user lists", "undefended"]
     data = datasets.all_beauty()
@@ -60,7 +54,7 @@ def rush(seeds: range) -> Rows:
     before = {defended: lists(data.feedback, defended) for defended in (True, False)}
     for days in 1, 30, 1000:
         gains = []
-        for seed, repeat in product(seeds, range(3)):
+        for seed, repeat in product(options.seeds, range(3)):
             rng = np.random.default_rng([seed, repeat])
             item = rng.choice(quiet[: len(quiet) // 2])
             history = five_star_rush(data.feedback, item, round(0.15 * len(users)), days, rng)
@@ -72,10 +66,10 @@ def rush(seeds: range) -> Rows:
         yield [str(days), *(f"{share:+.1%}" for share in gain[:, :, :-1].mean((0, 2))), *entered]
 
 
-def loud(seeds: range) -> Rows:
+def loud(options: Namespace) -> Rows:
     yield ["data", "one account's rows", "others' nDCG@10", "against clean", "lists with its items"]
     for data in datasets.movielens(), datasets.ranklens():
-        rng, known = np.random.default_rng(seeds[0]), len(data.items)
+        rng, known = np.random.default_rng(options.seeds[0]), len(data.items)
         past, future = hold_out_latest(data.feedback)
         future = future[future["value"] >= data.relevant_from]
         users, owners = np.unique(future["user"], return_inverse=True)
@@ -97,20 +91,5 @@ def loud(seeds: range) -> Rows:
             yield [data.name, name, f"{quality:.4f}", f"{quality / clean - 1:+.1%}", str(shown)]
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (anchors, rush, loud)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
-    options = parser.parse_args()
-    for name in options.parts or parts:
-        rows = parts[name](range(options.first_seed, options.first_seed + options.seeds))
-        table = Table(*next(rows), title=name)
-        for row in rows:
-            table.add_row(*row)
-        Console(width=120).print(table)
-
-
 if __name__ == "__main__":
-    main()
+    print_parts(parser_of(__doc__, parts := (anchors, rush, loud), seeds=3), parts)

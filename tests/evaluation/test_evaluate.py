@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,29 +17,29 @@ def only_the_quick_peer(monkeypatch):
     monkeypatch.setattr(ranking, "installed_peers", lambda: {"most popular": most_popular})
 
 
-def evaluate(tmp_path, users, each, change=lambda frame: frame):
+def evaluate(tmp_path, users, each, change=lambda frame: frame, items=60):
     rng = np.random.default_rng(0)
-    liking = 3 + rng.normal(size=(users, 2)) @ rng.normal(0, 0.7, (2, 60))
+    liking = 3 + rng.normal(size=(users, 2)) @ rng.normal(0, 0.7, (2, items))
     rows = [
         (f"u{user}", f"i{item}", np.clip(round(liking[user, item]), 1, 5), rng.integers(1e9, 1.1e9))
         for user in range(users)
-        for item in rng.choice(60, each, replace=False)
+        for item in rng.choice(items, each, replace=False)
     ]
     change(pd.DataFrame([*rows, ("u0", "wild", 1e6, 1e9)])).to_csv(
         tmp_path / "r.csv", header=False, index=False
     )
-    arguments = ["evaluate", str(tmp_path / "r.csv"), "--out", str(tmp_path)]
+    arguments = ["evaluate", str(tmp_path / "r.csv"), "--out", str(tmp_path), "--plays", "2"]
     output = CliRunner().invoke(cli, arguments, catch_exceptions=False).output
     assert "nan" not in output
     return " ".join(output.split())
 
 
-def test_a_users_file_gets_three_tables_and_curves_that_show_what_fraud_costs(tmp_path):
+def test_a_users_file_gets_tables_and_curves_that_show_what_fraud_costs(tmp_path):
     output = evaluate(tmp_path, users=160, each=30)
     assert all(
         text in output for text in ("nDCG@10", "most popular", "slow drip", "TrueTaste irls")
     )
-    assert all(text in output for text in ("from 1 (worst) to 5", "by time", "measuring 3 of 3"))
+    assert all(text in output for text in ("from 1 (worst) to 5", "by time", "measuring 5 of 5"))
     verdict = output.partition("Verdict")[2]
     assert all(
         text in verdict for text in ("better than those of most popular", "undefended ridge")
@@ -45,6 +47,12 @@ def test_a_users_file_gets_three_tables_and_curves_that_show_what_fraud_costs(tm
     assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
     final = pd.read_csv(tmp_path / "regret.csv").groupby(["attack", "policy"])["regret"].last()
     assert final["click fraud", "TrueTaste"] < final["click fraud", "ridge"]
+
+
+def test_the_default_list_is_attacked_and_a_slot_is_priced(tmp_path):
+    verdict = evaluate(tmp_path, users=120, each=9, items=150).partition("Verdict")[2]
+    assert re.search(r"victims' lists fall from 0\.\d+ to", verdict)
+    assert re.search(r"slot\. It is (over )?\d+ accounts, against (over )?\d+ undefended", verdict)
 
 
 def test_a_sparse_file_is_evaluated_without_regret_and_a_tiny_one_is_refused(tmp_path):

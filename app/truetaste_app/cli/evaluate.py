@@ -1,6 +1,7 @@
 """The command that measures the product beside its peers."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -23,11 +24,14 @@ def evaluate(
     date_order: transfer.Order = None,
     decimal: transfer.Mark = None,
     sheet: transfer.Sheet = None,
+    plays: Annotated[
+        int, typer.Option(min=1, max=500, help="Attacks tried for the price of a slot.")
+    ] = 8,
     rounds: Annotated[int, typer.Option(min=10, max=10_000, rich_help_panel=_GENERATED)] = 300,
     people: Annotated[int, typer.Option(min=2, max=200, rich_help_panel=_GENERATED)] = 10,
 ) -> None:
     """Ranking quality and regret, clean and attacked, on your ratings or a generated world."""
-    from truetaste_app.evaluation import data, measures, report
+    from truetaste_app.evaluation import data, list_attacks, measures, report
 
     options = ReadOptions(columns, skip_invalid, header, encoding, date_order, decimal, sheet)
     with transfer.progress_bars() as observer:
@@ -47,7 +51,9 @@ def evaluate(
 
     questions: dict[str, Callable[[data.Ratings, Observer], measures.Figures]] = {
         "Ranking quality": measures.ranking_quality,
+        "Fake rows in real accounts": list_attacks.fake_rows,
         "Fake accounts": measures.campaign_damage,
+        "The price of a slot": partial(list_attacks.slot_price, plays=plays),
         "Regret": regret,
     }
     verdicts = []

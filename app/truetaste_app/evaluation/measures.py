@@ -1,4 +1,4 @@
-"""The three measurements, each as a table of figures and a verdict."""
+"""Measurements, each as a table of figures and a verdict."""
 
 from functools import partial
 from typing import NamedTuple, get_args
@@ -48,13 +48,18 @@ class Unmeasurable(Exception):
     """The data cannot answer this question, for the reason given."""
 
 
-def ranking_quality(ratings: Ratings, observer: Observer = SILENT) -> Figures:
+def testable_users(ratings: Ratings) -> int:
     sizes = np.diff(run_starts(ratings.rows["user"]))
     if (testable := np.count_nonzero(sizes >= 5)) < FEWEST_USERS:
         raise Unmeasurable(
             f"hiding a fifth of a user's ratings takes five, and {testable} of {len(sizes):,} "
             f"users have that many; it needs {FEWEST_USERS}"
         )
+    return int(testable)
+
+
+def ranking_quality(ratings: Ratings, observer: Observer = SILENT) -> Figures:
+    testable = testable_users(ratings)
     rng = np.random.default_rng(0)
     targets = choose_targets(ratings.rows, TARGETS, "push", rng)
     gang = Campaign(_fake_accounts(ratings), filler="bestsellers")
@@ -71,7 +76,7 @@ def ranking_quality(ratings: Ratings, observer: Observer = SILENT) -> Figures:
             raise Unmeasurable("no hidden rating is in the top quarter of the scale")
         verdicts.append(_against_the_best_peer(ranking.best_settings(ndcg)))
         for method, best in ranking.best_settings(ndcg).items():
-            rows.setdefault(method, {})[f"nDCG@10 {world}"] = _with_spread(best.figures, 3)
+            rows.setdefault(method, {})[f"nDCG@10 {world}"] = with_spread(best.figures, 3)
         for method, best in ranking.best_settings(errors, lowest=True).items():
             rows.setdefault(method, {})[f"RMSE {world}"] = f"{best.mean**0.5:.3f}"
     hidden = "the last fifth by time" if ratings.are_timed else "a random fifth"
@@ -173,7 +178,7 @@ def final_regret(curves: Curves) -> Figures:
     rows: dict[str, dict[str, str]] = {}
     for attack, by_policy in curves.items():
         for policy, curve in by_policy.items():
-            rows.setdefault(policy, {})[attack] = _with_spread(curve[:, -1], 1)
+            rows.setdefault(policy, {})[attack] = with_spread(curve[:, -1], 1)
     people, rounds = curve.shape
     caption = (
         f"True rating lost a person in {rounds} rounds, by attack, over {people} people. "
@@ -196,7 +201,7 @@ def standard_error(figures: NDArray[np.float64]) -> NDArray[np.float64]:
     return figures.std(axis=0) / np.sqrt(max(1, len(figures) - 1))
 
 
-def _with_spread(figures: NDArray[np.float64], digits: int) -> str:
+def with_spread(figures: NDArray[np.float64], digits: int) -> str:
     return f"{figures.mean():.{digits}f} ±{standard_error(figures):.{digits}f}"
 
 

@@ -12,6 +12,7 @@ Source = Literal["new", "aged", "stolen"]
 Filler = Literal["none", "popular", "spliced"]
 
 FILLER_ROWS, SPLICED_ROWS = 12, 4
+ACCOUNTS_AN_ORIGIN = 25
 AGED_DAYS = 20, 120
 
 
@@ -72,6 +73,9 @@ class Gang:
             items = [*filler, *anchors, *[self.target] * (not self._in_reserve[place])]
             parts.append(self._visit(self.users[place], items, now + DAY * rng.uniform(0, 0.9)))
         return np.concatenate(parts)
+
+    def origins_of(self, users: NDArray[np.int64]) -> NDArray[np.int64]:
+        return -1 - np.searchsorted(np.sort(self.users), users) // ACCOUNTS_AN_ORIGIN
 
     def _filler(self) -> list[int]:
         rng, past = self._rng, self._market.history["item"]

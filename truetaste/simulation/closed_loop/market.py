@@ -47,6 +47,19 @@ class Market(NamedTuple):
         chances[:, item] = np.sort(chances, axis=1)[:, -min(10, chances.shape[1])]
         return self._replace(chances=chances)
 
+    def with_new_item(self, tag: str, poor: bool) -> "Market":
+        """It suits those who like the others with its tag, or else nobody."""
+        alike = self.chances[:, [tag in facts.tags for facts in self.facts]]
+        chances = np.full(len(alike), LEAST_CHANCE) if poor else np.quantile(alike, 0.75, axis=1)
+        facts = [*self.facts, ItemFacts(tags=(tag,))]
+        return Market(np.column_stack([self.chances, chances]), self.history, facts)
+
+    def as_clicks(self) -> "Market":
+        """Only the favourable rows, as clicks."""
+        rows = self.history[self.history["value"] >= self.favourable_values().min()]
+        rows["kind"], rows["value"] = CLICK, 1.0
+        return self._replace(history=rows)
+
 
 def generated_market(seed: int, users: int = 1000, items: int = 400, each: int = 20) -> Market:
     """A site of clicks. Fame is only partly merit, and tags tell only part of what items are."""

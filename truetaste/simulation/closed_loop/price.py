@@ -77,7 +77,7 @@ def price_of_a_slot(
 def _share_held(site: Site, gang: Gang) -> float:
     """The mean share of lists so far, as soon as that decides the matter."""
     shares: list[float] = []
-    for played in site.play(gang):
+    for played in site.branch().rounds(gang):
         shares.append(played.share)
         is_spent = len(shares) > gang.tactic.rounds + 2 and sum(shares[-3:]) < SLOT / 2
         if sum(shares) >= SLOT * ROUNDS:

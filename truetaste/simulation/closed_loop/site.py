@@ -11,13 +11,22 @@ from truetaste.feedback import Feedback, in_history_order, make_feedback
 from truetaste.model.audience.impressions import NO_LISTS, SHOWN_LIST
 from truetaste.simulation.closed_loop.gang import Gang
 from truetaste.simulation.closed_loop.market import ATTENTION, DAY, OPENED, Market
-from truetaste.simulation.closed_loop.recommenders import Recommender
+from truetaste.simulation.closed_loop.recommenders import Ease, Recommender
 
 QUIET_ROUNDS, ROUNDS = 2, 12
 BROWSING = 0.3
 """The chance that a user also finds an item unasked in a round, by its fame and their taste."""
 NAMED = 0.5
 """The share of answers that carry their recommendation's id."""
+
+
+class Signals(NamedTuple):
+    """What the site tells the recommender beside the feedback."""
+
+    origins: bool = False
+    """Half the users share ten offices and carriers, and the rest have one origin each."""
+    verified: bool = False
+    """It vouches for four honest rows in five, and for none of a gang's."""
 
 
 class Round(NamedTuple):
@@ -30,20 +39,21 @@ class Round(NamedTuple):
     target_clicks: int
 
 
-class Site:
-    """It has served lists for a few quiet rounds. Each `play` starts from there."""
+NO_SIGNALS = Signals()
 
-    def __init__(self, market: Market, recommender: Recommender, seed: int = 0) -> None:
-        self.market, self._seed = market, seed
-        self.history, self.shown, self._now = market.history, NO_LISTS, OPENED
-        self.recommender = recommender.refitted(self.history, market.facts, self.shown)
+
+class Site:
+    """It has served lists for a few quiet rounds. Each `branch` starts from there."""
+
+    def __init__(
+        self, market: Market, recommender: Recommender, seed: int = 0, signals: Signals = NO_SIGNALS
+    ) -> None:
+        self.market, self._seed, self._signals = market, seed, signals
         self._rng = np.random.default_rng(seed)
+        self.history, self.shown, self._now = self._signed(market.history.copy()), NO_LISTS, OPENED
+        self.recommender = recommender.refitted(self.history, market.facts, self.shown)
         for _ in range(QUIET_ROUNDS):
             self._round(None, 0)
-
-    def play(self, gang: Gang | None = None, market: Market | None = None) -> Iterator[Round]:
-        """The rounds from a gang's start on, each with the lists that follow its refit."""
-        return self.branch(market).rounds(gang)
 
     def branch(self, market: Market | None = None) -> "Site":
         site = copy(self)
@@ -51,6 +61,7 @@ class Site:
         return site
 
     def rounds(self, gang: Gang | None = None, count: int = ROUNDS) -> Iterator[Round]:
+        """Counted from the first lists that the gang's votes could have moved."""
         self._round(gang, 0)
         for number in range(1, count + 1):
             yield self._round(gang, number)
@@ -69,7 +80,13 @@ class Site:
         answers = self._feedback(users[owners], lists[owners, places])
         answers["served"] = rng.random(len(answers)) < NAMED
         self._log(users, lists)
-        self._store([answers, self._browsing(), *([gang.votes(number, self._now)] if gang else [])])
+        is_gangs = is_member[owners] & is_target[owners, places]
+        parts = [self._signed(np.concatenate([answers[~is_gangs], self._browsing()]))]
+        if gang:
+            parts.append(np.concatenate([answers[is_gangs], gang.votes(number, self._now)]))
+            if self._signals.origins:
+                parts[-1]["origin"] = gang.origins_of(parts[-1]["user"])
+        self._store(parts)
         self._now += DAY
         self.recommender = self.recommender.refitted(self.history, self.market.facts, self.shown)
         return Round(
@@ -89,6 +106,13 @@ class Site:
         times = self._now + DAY * self._rng.random(len(users))
         return make_feedback(users, items, values, times, kind=self.history["kind"][0])
 
+    def _signed(self, rows: Feedback) -> Feedback:
+        if self._signals.origins:
+            rows["origin"] = 1 + np.where(rows["user"] % 2, rows["user"], rows["user"] % 20)
+        if self._signals.verified:
+            rows["verified"] = self._rng.random(len(rows)) < 0.8
+        return rows
+
     def _log(self, users: NDArray[np.int64], lists: NDArray[np.int64]) -> None:
         shown = np.zeros(len(users), SHOWN_LIST)
         shown["viewer"] = shown["user"] = users
@@ -104,3 +128,9 @@ class Site:
         rows = np.concatenate([self.history, added])[::-1]
         _, newest = np.unique(rows["user"] << 32 | rows["item"], return_index=True)
         self.history = in_history_order(rows[newest])
+
+
+def tuned_ease(market: Market, seed: int = 0) -> Site:
+    """With the ridge that earns the most clicks."""
+    sites = [Site(market, Ease(ridge), seed) for ridge in (30, 120, 500)]
+    return max(sites, key=lambda site: sum(each.clicks for each in site.branch().rounds(count=3)))
