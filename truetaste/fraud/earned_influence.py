@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import UNTIMED, Feedback, run_starts
+from truetaste.feedback import UNTIMED, Accounts, Feedback, Reason, Status, run_starts
 
 Weights = NDArray[np.float64]
 
@@ -36,6 +36,9 @@ LONE_ROWS = 20
 LOUDEST = 3.0
 """The most rows that count, as a multiple of the fewest in the busiest twentieth of accounts."""
 
+UNVERIFIED_DISCOUNT = 0.75
+"""What an unverified row loses on a site that verifies nearly all rows of its kind."""
+
 FEWEST_ACCOUNTS = 10
 """Fewer than these have no usual, and no crowd to protect."""
 
@@ -49,6 +52,8 @@ class Credit(NamedTuple):
     """From 0 to 1."""
     probation: float
     """The age, in seconds, at which an account can have earned in full."""
+    vouched_for: NDArray[np.bool_]
+    """The operator has called the account trusted."""
 
     def of(self, users: NDArray[np.int64]) -> Weights:
         """0 for a user who has no rows."""
@@ -56,18 +61,25 @@ class Credit(NamedTuple):
         return np.append(self.earned, 0)[place] * (np.append(self.users, -1)[place] == users)
 
 
-def account_credit(feedback: Feedback) -> Credit:
+def account_credit(feedback: Feedback, accounts: Accounts | None = None) -> Credit:
+    """An account dates from its first row, unless the site has said when it was opened."""
     starts, account = _accounts(feedback)
     users, births = feedback["user"][starts[:-1]], feedback["time"][starts[:-1]]
+    vouched_for = np.zeros(len(users), bool)
+    if accounts is not None:
+        _, ours, theirs = np.intersect1d(users, accounts.keys, True, return_indices=True)
+        given = accounts.created_at[theirs]
+        births[ours] = np.where(np.isnan(given), births[ours], given)
+        vouched_for[ours] = accounts.status[theirs] == Status.TRUSTED
     if len(users) < FEWEST_ACCOUNTS:
-        return Credit(users, np.ones(len(users)), LONGEST_PROBATION)
+        return Credit(users, np.ones(len(users)), LONGEST_PROBATION, vouched_for)
     items, times = feedback["item"].astype(np.int64), feedback["time"].copy()
-    ages = np.where(births == UNTIMED, np.inf, times.max() - births)
+    ages = np.where(births == UNTIMED, np.inf, np.maximum(times.max() - births, 0))
     probation = _probation(ages)
     record = np.bincount(account, _is_borne_out(items, times) & ~_is_lone(account, items))
     earned = np.minimum(ages / probation, 1) ** 2 * _share_of_usual(record)
     earned += (1 - earned) * _starting_credit(ages, probation) * (ages < probation)
-    return Credit(users, earned, probation)
+    return Credit(users, np.maximum(earned, vouched_for), probation, vouched_for)
 
 
 def earned_influence(feedback: Feedback, credit: Credit, influence: NDArray) -> Weights:
@@ -79,7 +91,10 @@ def earned_influence(feedback: Feedback, credit: Credit, influence: NDArray) -> 
     weights, is_lone = influence * _quieted(starts, account), _is_lone(account, items)
     weights[is_lone] *= np.minimum(LONE_ROWS / np.bincount(account[is_lone])[account[is_lone]], 1)
     periods = ((times.max() - times) / credit.probation).astype(np.int64)
-    return _with_loans(weights * credit.earned[account], weights, items, periods)
+    earned = np.maximum(credit.earned[account], feedback["verified"])
+    weights *= _less_if_unverified(feedback, weights * earned)
+    weights = _with_loans(weights * earned, weights, items, periods)
+    return np.where(credit.vouched_for[account], feedback["reason"] != Reason.HIJACK, weights)
 
 
 def _accounts(feedback: Feedback) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -107,6 +122,14 @@ def _quieted(starts: NDArray[np.int64], account: NDArray[np.int64]) -> Weights:
     most = LOUDEST * np.quantile(sizes, 0.95, method="lower")
     is_newest = starts[1:][account] - np.arange(len(account)) <= most
     return np.minimum(most / sizes, 1)[account] ** 2 * is_newest
+
+
+def _less_if_unverified(feedback: Feedback, weights: Weights) -> Weights | float:
+    if not (verified := feedback["verified"]).any():
+        return 1.0
+    kinds = feedback["kind"] - feedback["kind"].min()
+    usual = np.bincount(kinds, weights * verified) / (np.bincount(kinds, weights) + 1)
+    return 1 - UNVERIFIED_DISCOUNT * usual[kinds] * ~verified
 
 
 def _is_lone(account: NDArray[np.int64], items: NDArray[np.int64]) -> NDArray[np.bool_]:

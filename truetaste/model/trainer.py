@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truetaste.feedback import RATING, Feedback, ItemFacts, Reason, run_starts, select
+from truetaste.feedback import RATING, Accounts, Feedback, ItemFacts, Reason, run_starts, select
 from truetaste.fraud import Findings, Incident, Reputation, scan
 from truetaste.fraud.decision.rulings import GENUINE
 from truetaste.fraud.earned_influence import Credit, account_credit, earned_influence
@@ -30,6 +30,7 @@ def train(
     known: Sequence[Incident] = (),
     *,
     defended: bool = True,
+    accounts: Accounts | None = None,
     shown: ShownLists = NO_LISTS,
     previous: Model | None = None,
 ) -> tuple[Model, list[Incident]]:
@@ -45,7 +46,7 @@ def train(
     if not defended:
         believed = Findings(np.ones(len(feedback), np.float32), Reputation.empty(), [])
         return _fit(feedback, believed, items, n_items, scale, config, defended), []
-    credit = account_credit(feedback)
+    credit = account_credit(feedback, accounts)
     review = Review(shown, feedback, scale, credit, previous, n_items)
     findings = _judge(review, scale, known, credit)
     model = _fit(review.history, findings, items, n_items, scale, config, defended)
@@ -93,7 +94,7 @@ def _judge(review: Review, scale: Scale, known: Sequence[Incident], credit: Cred
     """
     feedback = review.history
     findings = scan(feedback, (scale.low, scale.high), known, review.reports())
-    believed = findings.influence * (feedback["reason"] != Reason.HIJACK)
+    believed = findings.influence * review.voices * (feedback["reason"] != Reason.HIJACK)
     believed[review.promoted_rows] = 0
     earned = earned_influence(feedback, credit, believed)
     is_genuine = findings.reputation.rulings(feedback) == GENUINE

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from truetaste.feedback import Feedback
 from truetaste.fraud import Report
 from truetaste.fraud.earned_influence import Credit
+from truetaste.fraud.origins import voices_by_origin
 from truetaste.model.audience.impressions import Impressions, ShownLists, is_favourable
 from truetaste.model.audience.panel import projected_shares, shares_of
 from truetaste.model.audience.placement import NO_PLACEMENT, Placement
@@ -52,7 +53,10 @@ class Review:
         """The answers to places that the caller chose."""
         self._as_of = float(history["time"].max(initial=0))
         self._credit = _credit_of_viewers(shown, credit, previous)
-        self._take_up = TakeUp.of(shown, self._impressions, self._credit, n_items)
+        self.voices = voices_by_origin(history)
+        voices = np.ones(len(self._impressions.taken))
+        voices[followed[answers]] = self.voices[answers]
+        self._take_up = TakeUp.of(shown, self._impressions, self._credit, voices, n_items)
         self._trials = self._earlier_trials(previous).judged(self._take_up)
 
     def reports(self) -> list[Report]:

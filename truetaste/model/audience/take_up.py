@@ -35,15 +35,22 @@ class TakeUp(NamedTuple):
     taken: Floats
 
     @classmethod
-    def of(cls, shown: ShownLists, impressions: Impressions, credit: Floats, n_items: int) -> Self:
-        """`credit` is that of each list's viewer."""
+    def of(
+        cls,
+        shown: ShownLists,
+        impressions: Impressions,
+        credit: Floats,
+        voices: Floats,
+        n_items: int,
+    ) -> Self:
+        """`credit` is that of each list's viewer, and `voices` weigh each impression's answer."""
         lists, places, items, repeats = impressions[:4]
         is_counted = (repeats < COUNTED_REPEATS) & ~shown["promoted"][lists, places]
         counted = np.flatnonzero(is_counted & (credit[lists] > 0))
         newest_first = np.argsort(items[counted].astype(np.int64) << 32 | 2**31 - lists[counted])
         lists, places, items, repeats, is_last, taken = impressions.take(counted[newest_first])
         weights = credit[lists]
-        answers = weights * taken
+        answers = weights * taken * voices[counted[newest_first]]
         expected = weights * answers.sum() / max(weights.sum(), 1)
         contexts = np.unique(shown["context"], return_inverse=True)[1]
         for cells in contexts[lists], repeats * PLACES + places:
