@@ -39,7 +39,7 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
         description=DESCRIPTION,
         redoc_url=None,
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None},
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         # The first only documents the key, which the gate has checked by then.
         dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(ExactQueries())],
         responses=documented(Unauthorized, Forbidden, InvalidInput, Unavailable),

@@ -1,4 +1,4 @@
-"""Who may ask: by key, by the dashboard's cookie, or, with no keys set, by being local."""
+"""Who may ask: by key, by a browser's cookie, or, with no keys set, by being local."""
 
 import hmac
 import ipaddress
@@ -17,6 +17,9 @@ from truetaste.settings import Settings
 
 SIGN_IN = "/sign-in"
 HEALTH_CHECKS = ("/healthz", "/readyz")
+DASHBOARD = "/dashboard"
+PAGES = ("/", DASHBOARD, f"{DASHBOARD}/", "/docs")
+"""They hold no data and change nothing, so a link from any site may open them."""
 COOKIE = "truetaste_admin"
 COOKIE_SECONDS = 30 * 86_400
 PROXY_HEADERS = frozenset(
@@ -51,7 +54,7 @@ class Access:
                     "with no keys set, a request through a proxy (or in HTTP/1.0, which proxies "
                     "speak) is refused; set TRUETASTE_API_KEY and TRUETASTE_ADMIN_KEY"
                 )
-            _refuse_other_sites(headers)
+            _refuse_other_sites(path, headers)
             return Role.ADMIN
         if path == SIGN_IN:
             return Role.STRANGER
@@ -60,9 +63,9 @@ class Access:
             if (role := self.role_of_key(key.strip())) is Role.STRANGER:
                 raise Unauthorized("the key is wrong")
             return role
-        if self._is_signed_in(headers):
-            _refuse_other_sites(headers)
-            return Role.ADMIN
+        if opens(role := self._role_of_cookie(headers), path):
+            _refuse_other_sites(path, headers)
+            return role
         raise Unauthorized("send a key as 'Authorization: Bearer KEY'")
 
     def role_of_key(self, given: bytes) -> Role:
@@ -71,21 +74,29 @@ class Access:
                 return role
         return Role.STRANGER
 
-    def new_cookie(self) -> str:
-        """Holds no key, and is void once the admin key changes."""
-        return self._sign(str(int(time.time()) + COOKIE_SECONDS))
+    @property
+    def has_keys(self) -> bool:
+        return bool(self._keys)
 
-    def _sign(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._keys[Role.ADMIN], expiry.encode(), 'sha256').hex()}"
+    def new_cookie(self, role: Role) -> str:
+        """Holds no key, and is void once the role's key changes."""
+        return self._sign(role, str(int(time.time()) + COOKIE_SECONDS))
 
-    def _is_signed_in(self, headers: Headers) -> bool:
+    def _sign(self, role: Role, expiry: str) -> str:
+        return f"{expiry}.{hmac.digest(self._keys[role], expiry.encode(), 'sha256').hex()}"
+
+    def _role_of_cookie(self, headers: Headers) -> Role:
         cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE, "")
         expiry = cookie.partition(".")[0]
-        return (
-            Role.ADMIN in self._keys
-            and hmac.compare_digest(cookie.encode(), self._sign(expiry).encode())
-            and int(expiry) > time.time()
-        )
+        for role in self._keys:
+            if hmac.compare_digest(cookie.encode(), self._sign(role, expiry).encode()):
+                return role if int(expiry) > time.time() else Role.STRANGER
+        return Role.STRANGER
+
+
+def opens(role: Role, address: str) -> bool:
+    """Whether signing in with this role's key gets a browser there."""
+    return role is Role.ADMIN or (role is Role.API and not address.startswith(DASHBOARD))
 
 
 async def require_admin(request: Request) -> None:
@@ -106,7 +117,9 @@ def _names_loopback(host: bytes) -> bool:
     return is_loopback((name if colon and port.isdecimal() else name + colon + port).strip("[]"))
 
 
-def _refuse_other_sites(headers: Headers) -> None:
+def _refuse_other_sites(path: str, headers: Headers) -> None:
+    if path in PAGES and headers.get(b"sec-fetch-dest", b"document") == b"document":
+        return
     site = headers.get(b"sec-fetch-site")
     page = headers.get(b"origin") or headers.get(b"referer")
     if site == b"same-origin" or (site in (None, b"none") and page is None):

@@ -1,4 +1,4 @@
-"""An example of each answer, for /docs. A test checks each against its schema."""
+"""Examples for /docs. Tests run each request there, and check each answer against its schema."""
 
 from typing import Any
 
@@ -94,4 +94,18 @@ ANSWERS: dict[str, dict[str, Any]] = {
 def add_examples(document: dict[str, Any]) -> dict[str, Any]:
     for name, example in ANSWERS.items():
         document["components"]["schemas"][name]["examples"] = [example]
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            for parameter in operation.get("parameters", ()):
+                _describe_as_text(parameter["schema"], parameter["name"])
     return document
+
+
+def _describe_as_text(schema: dict[str, Any], name: str) -> None:
+    """In an address an id or a time is always text, and Swagger UI refuses a choice of types."""
+    if isinstance(schema.get("type"), list):
+        schema["type"] = "string"
+    if name == "item_id" and "examples" in schema:
+        schema["examples"] = [_ITEM["item_id"]]
+    for part in filter(None, [schema.get("items"), *schema.get("anyOf", ())]):
+        _describe_as_text(part, name)

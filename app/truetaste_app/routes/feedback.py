@@ -88,8 +88,8 @@ WRITE: dict[str, Any] = {
     "response_model": Written,
     "responses": documented(TooLarge, Overloaded, TimedOut),
 }
-RATING_EXAMPLE = {"user_id": "42", "item_id": "7", "rating": 4.5, "event_id": "review-1001"}
-EVENT_EXAMPLE = {"user_id": "42", "item_id": "7", "type": "click", "event_id": "click-1001"}
+RATING_EXAMPLE = {"user_id": "42", "item_id": "7", "rating": 4.5}
+EVENT_EXAMPLE = {"user_id": "42", "item_id": "7", "type": "click"}
 
 
 @router.post("/ratings", openapi_extra=rows_documented(RATINGS, RATING_EXAMPLE), **WRITE)
