@@ -97,15 +97,23 @@ def add_examples(document: dict[str, Any]) -> dict[str, Any]:
     for methods in document["paths"].values():
         for operation in methods.values():
             for parameter in operation.get("parameters", ()):
-                _describe_as_text(parameter["schema"], parameter["name"])
+                _describe_as_text(parameter["schema"])
+                if parameter["required"]:
+                    _fill_in(parameter)
     return document
 
 
-def _describe_as_text(schema: dict[str, Any], name: str) -> None:
+def _describe_as_text(schema: dict[str, Any]) -> None:
     """In an address an id or a time is always text, and Swagger UI refuses a choice of types."""
     if isinstance(schema.get("type"), list):
         schema["type"] = "string"
-    if name == "item_id" and "examples" in schema:
-        schema["examples"] = [_ITEM["item_id"]]
     for part in filter(None, [schema.get("items"), *schema.get("anyOf", ())]):
-        _describe_as_text(part, name)
+        _describe_as_text(part)
+
+
+def _fill_in(parameter: dict[str, Any]) -> None:
+    """Swagger UI fills a field from the parameter's example, and not from its schema's."""
+    schema = parameter["schema"]
+    given = schema.get("items", schema).get("examples", [None])[0]
+    example = _STORED.get(parameter["name"], given)
+    parameter["example"] = [example] if "items" in schema else example
