@@ -21,7 +21,7 @@ from truetaste.store.sql.time_ids import first_id_at
 from truetaste.store.telemetry import rollups, served_lists
 from truetaste.store.telemetry.rollups import DAY, KEPT_FOR
 from truetaste.store.telemetry.served_lists import Detail, Logged
-from truetaste_app.dashboard import directory, incidents, items, overview, users
+from truetaste_app.dashboard import directory, incidents, items, overview, queue, search, users
 from truetaste_app.demo import wire
 from truetaste_app.demo.stage import import_history, isolated_settings
 from truetaste_app.service.holdout import GROUPS, Arm
@@ -63,20 +63,19 @@ def views(service: Service) -> dict[str, Callable[[], object]]:
     def of_last(seconds: int) -> Callable[[], object]:
         return lambda: overview.overview(service, time.time() - seconds)
 
-    found = incidents.incident_page(service, None)["incidents"]
-    incident = max(found, key=lambda each: each["rows"])["id"]
+    incident = queue.queue(service, None, None, 1)["incidents"]["rows"][0]["id"]
     return {
         "overview, 5 minutes": of_last(300),
         "overview, 24 hours": of_last(DAY),
         "overview, 30 days": of_last(AGE),
-        "incidents": lambda: incidents.incident_page(service, None),
-        "an incident": lambda: incidents.incident_report(service, incident),
+        "incidents": lambda: queue.queue(service, "open", None, 1),
+        "an incident": lambda: incidents.incident_report(service, incident, 1),
         "its impact": lambda: incidents.incident_impact(service, incident, "blend"),
         "users": lambda: directory.recent_users(service),
         "a user": lambda: users.user_report(service, wire.user_id(0), "blend"),
         "items": lambda: directory.recent_items(service),
         "an item": lambda: items.item_report(service, wire.item_id(0)),
-        "search": lambda: directory.search(service, "user-1"),
+        "search": lambda: search.search(service, "user-1", 1),
     }
 
 

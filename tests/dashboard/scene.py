@@ -6,6 +6,7 @@ from tests.service.calls import NOON, ok, open_shop, rate, rating, recommend, re
 TITLE = '<img src=x onerror="window.broken=1"><a href="/x">tea</a> &amp; <b>%{y}</b>'
 TARGET = "=1+1/<script>window.broken=1</script>?#%2F"
 FAN = "<i>茶</i>/../a b&id=7#%"
+LONG_ID = "w" * 200
 FAKE_ACCOUNTS, HONEST_RATINGS = 40, 15
 
 
@@ -22,7 +23,7 @@ def stage_incident(api):
         copied = [row for row in history if row["user_id"] == f"u{number}"][::2]
         rows += [row | {"user_id": account, "timestamp": when} for row in copied]
         rows.append(rating(account, TARGET, 5.0, timestamp=when + 1))
-    rate(api, *rows)
+    rate(api, *rows, rating(LONG_ID, LONG_ID, 4.0, timestamp=NOON))
     served = recommend(api, "u1")
     answer = {"user_id": "u1", "recommendation_id": served["recommendation_id"]}
     first, second = (item["item_id"] for item in served["items"][:2])

@@ -7,10 +7,17 @@ import numpy as np
 import pytest
 
 from tests.conftest import running_api
+from tests.dashboard.conftest import attacked_site
 from tests.dashboard.scene import FAKE_ACCOUNTS, FAN, HONEST_RATINGS, TARGET, TITLE, view
 from tests.servers import eventually
 from tests.service.calls import NOON, ids, ok, rate, rating, recommend, refused
 from truetaste_app.dashboard import items
+
+
+@pytest.fixture(scope="module")
+def attacked(tmp_path_factory):
+    with attacked_site(data_dir=tmp_path_factory.mktemp("attacked")) as api:
+        yield api
 
 
 def test_the_overview_agrees_with_the_api(attacked):
@@ -89,7 +96,7 @@ def test_only_the_demo_launches_attacks(attacked):
 def test_every_query_runs_on_both_databases(stores, monkeypatch):
     monkeypatch.setattr(items, "MOST_ACCOUNTS", 400)
     with running_api(workers=1, holdout_share=0.5, **stores) as api:
-        assert view(api, "users") == view(api, "incidents")["incidents"] == []
+        assert view(api, "users") == view(api, "incidents")["incidents"]["rows"] == []
         # The later the account, the higher its rating: the first rows alone would mislead.
         stars = np.repeat([1, 2, 3, 4, 5], 256).tolist()
         rows = [rating(f"u{n:04}", "hit", s, timestamp=NOON + n) for n, s in enumerate(stars)]
@@ -109,11 +116,12 @@ def test_every_query_runs_on_both_databases(stores, monkeypatch):
             "item_id": "Other",
             "title": None,
             "tags": [],
+            "deleted": False,
             "lists": 3,
         }
         assert view(api, "search", text="100%")["user_ids"] == ["100%_"]
         assert view(api, "search", text="%")["user_ids"] == []
-        assert view(api, "search", text="oth")["items"][0]["item_id"] == "Other"
+        assert view(api, "search", text="oth")["items"]["rows"][0]["item_id"] == "Other"
         holdout = view(api, "overview", seconds=300)["holdout"]
         assert holdout["holdout_lists"] + holdout["defended_lists"] == 3
         assert holdout["mean_rating"] is None

@@ -77,7 +77,7 @@ def test_the_opening_attack_is_caught_and_only_the_undefended_curve_climbs():
             assert estimate > theirs / 2
 
         eventually(the_estimate_tells_the_same)
-        incidents = view(api, "incidents")["incidents"]
+        incidents = view(api, "incidents")["incidents"]["rows"]
         assert any(each["kind"] == "push" and each["accounts"] >= 90 for each in incidents)
         assert "kind" in refused(api.post("/dashboard/api/demo/flood"))
 

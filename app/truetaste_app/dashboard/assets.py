@@ -29,9 +29,13 @@ HEADERS = {
 }
 
 
-def page(is_demo: bool) -> Response:
+def page(is_demo: bool, has_keys: bool) -> Response:
     template = (STATIC / "index.html").read_text("utf-8")
-    text = template.format(plotly=PLOTLY.version, mode="demo" if is_demo else "service")
+    text = template.format(
+        plotly=PLOTLY.version,
+        mode="demo" if is_demo else "service",
+        sign_out="" if has_keys else "hidden",
+    )
     return Response(text, headers=HEADERS, media_type="text/html")
 
 

@@ -1,7 +1,6 @@
-"""Incidents, and what their targets' places would be without the defence."""
+"""An incident, and what its targets' places would be without the defence."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,60 +9,35 @@ from truetaste.errors import NotFound
 from truetaste.model.model import Model
 from truetaste.model.ranking.ranker import Query, rank
 from truetaste.store import incidents
+from truetaste.store.feedback import users
 from truetaste.store.incidents import Filed
 from truetaste.store.telemetry import inspection
+from truetaste_app.dashboard.paging import paged
 from truetaste_app.dashboard.previews import named, preview
+from truetaste_app.dashboard.queue import summarise
 from truetaste_app.service.service import Service
 
 Objective = Literal["blend", "rating"]
 
-PAGE_SIZE = 25
-TARGETS_NAMED, TARGETS_MEASURED, ACCOUNTS_NAMED = 2, 20, 60
+TARGETS_MEASURED, ACCOUNTS_NAMED = 20, 60
 PANEL_USERS, PANEL_ROWS = 200, 15_000
 """The random users whose lists are made with and without the defence."""
 PANEL_TRUST = 0.5
 TOP, DEEPEST_PLACE = 10, 1_000
 
 
-def summarise(service: Service, found: Sequence[Filed], accounts: int = 1) -> list[dict[str, Any]]:
-    """Each incident with its first targets, and with the ids of so many of its accounts."""
-    service.model_cache.sync_catalogue()
-    with service.database.read() as connection:
-        shown = incidents.account_ids(connection, found, accounts)
-    return [
-        _summary(service, filed) | {"user_ids": ids}
-        for filed, ids in zip(found, shown, strict=True)
-    ]
-
-
-def _summary(service: Service, filed: Filed) -> dict[str, Any]:
-    incident = filed.incident
-    return {
-        "id": filed.id,
-        "kind": incident.kind,
-        "verdict": incident.verdict,
-        "targets": [named(service, item) for item in incident.items[:TARGETS_NAMED]],
-        "items": len(incident.items),
-        "accounts": len(incident.users),
-        "rows": len(incident.members),
-        "started": incident.started,
-        "ended": incident.ended,
-        "found_at": filed.found_at,
-    }
-
-
-def incident_page(service: Service, before: int | None) -> dict[str, Any]:
-    with service.database.read() as connection:
-        found = incidents.page(connection, before, PAGE_SIZE + 1)
-    return {
-        "incidents": summarise(service, found[:PAGE_SIZE]),
-        "older": found[-2].id if len(found) > PAGE_SIZE else None,
-    }
-
-
-def incident_report(service: Service, incident_id: int) -> dict[str, Any]:
+def incident_report(service: Service, incident_id: int, page: int) -> dict[str, Any]:
     filed = _find(service, incident_id)
-    return summarise(service, [filed], ACCOUNTS_NAMED)[0] | {
+    keys = filed.incident.users
+
+    def account_ids(part: slice) -> list[str]:
+        with service.database.read() as connection:
+            return [user.id for user in users.by_key(connection, keys[part])]
+
+    return summarise(service, [filed])[0] | {
+        "in_effect": filed.in_effect,
+        "lapsed": filed.incident.lapsed,
+        "members": paged(len(keys), page, account_ids, ACCOUNTS_NAMED),
         "evidence": filed.incident.evidence,
         "chart": filed.incident.chart,
         "model_version": service.model_cache.snapshot.edition.version,

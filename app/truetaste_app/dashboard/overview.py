@@ -3,10 +3,8 @@
 import time
 from typing import Any
 
-from truetaste.store import incidents
-from truetaste.store.telemetry import inspection, rollups
-from truetaste_app.dashboard import experiment
-from truetaste_app.dashboard.incidents import summarise
+from truetaste.store.telemetry import incident_index, rollups
+from truetaste_app.dashboard import experiment, queue
 from truetaste_app.dashboard.labels import label_report
 from truetaste_app.dashboard.timeline import columns
 from truetaste_app.service.service import Service
@@ -17,14 +15,14 @@ TRAFFIC = ("lists", "ratings", "events")
 ANSWERS = ("answered_ratings", "answered_rating_sum", "answered_clicks")
 CENSUS = ("census_distrusted", "census_ratings", "census")
 METRICS = (*REGRET, *TRAFFIC, *ANSWERS, *CENSUS)
-INCIDENTS_MARKED = 30
+OPEN_INCIDENTS_NAMED = 4
 
 
 def overview(service: Service, since: float) -> dict[str, Any]:
     with service.database.read() as connection:
         series = rollups.series(connection, METRICS, since)
-        latest = incidents.page(connection, None, INCIDENTS_MARKED)
-        unjudged = inspection.open_incidents(connection)
+        index = incident_index.worst_first(connection)
+    unjudged = [entry.id for entry in index if entry.state == "open"]
     scale = service.model_cache.snapshot.model.scale
     return {
         "status": read_status(service),
@@ -32,8 +30,9 @@ def overview(service: Service, since: float) -> dict[str, Any]:
         "meaning": scale.describe(),
         "now": time.time(),
         "series": columns(series, METRICS),
-        "incidents": summarise(service, latest),
-        "open_incidents": unjudged,
+        "attack": queue.attack(service, index, time.time()),
+        "incidents": queue.marks(service, index, since),
+        "open_incidents": queue.page_of(service, unjudged, 1, OPEN_INCIDENTS_NAMED),
         "holdout": _holdout(service, since),
         "labels": label_report(service, since),
     }

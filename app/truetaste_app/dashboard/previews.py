@@ -12,6 +12,7 @@ from truetaste_app.service.service import Service
 
 BATCH_SIZE = 32
 """Ranking holds a score for every item and user of a batch."""
+TAGS_NAMED = 5
 
 
 def preview(
@@ -32,4 +33,15 @@ def preview(
 
 def named(service: Service, item: int) -> dict[str, Any]:
     catalogue = service.model_cache.catalogue
-    return {"item_id": catalogue.ids[item], "title": catalogue.facts[item].title}
+    return {
+        "item_id": catalogue.ids[item],
+        "title": catalogue.facts[item].title,
+        "deleted": item in catalogue.deleted,
+    }
+
+
+def listed(service: Service, item: int) -> dict[str, Any]:
+    """An item as a row of a table."""
+    return named(service, item) | {
+        "tags": service.model_cache.catalogue.facts[item].tags[:TAGS_NAMED]
+    }

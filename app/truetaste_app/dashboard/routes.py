@@ -1,12 +1,22 @@
 """The page and its data. These routes serve the page alone, and are no part of the public API."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from starlette.routing import NoMatchFound
 
-from truetaste_app.dashboard import assets, directory, incidents, items, overview, users
+from truetaste.store.sql import counts
+from truetaste_app.dashboard import (
+    assets,
+    directory,
+    incidents,
+    items,
+    overview,
+    queue,
+    search,
+    users,
+)
 from truetaste_app.dashboard.incidents import Objective
 from truetaste_app.fields import Id, Tag
 from truetaste_app.http.access import require_admin
@@ -21,20 +31,24 @@ def admin_router() -> APIRouter:
     return APIRouter(prefix="/dashboard", dependencies=guard, include_in_schema=False)
 
 
-async def _since(seconds: Annotated[int | None, Query(ge=1, le=10**9)] = None) -> float:
+async def _since(seconds: Annotated[int, Query(ge=0, le=10**9)] = 0) -> float:
     """The page asks for a length of time, because its clock may differ from ours."""
     return time.time() - seconds if seconds else 0.0
 
 
 Since = Annotated[float, Depends(_since)]
 IncidentNumber = Annotated[int, Query(ge=1, lt=2**63)]
+Page = Annotated[int, Query(ge=1)]
+State = Literal["open", "fraud", "genuine"]
 router = admin_router()
 
 
 @router.get("")
 @router.get("/")
 def get_page(request: Request) -> Response:
-    return assets.page(is_demo=_has_route(request, DEMO_ROUTE))
+    return assets.page(
+        is_demo=_has_route(request, DEMO_ROUTE), has_keys=request.app.state.access.has_keys
+    )
 
 
 @router.get("/static/{name:path}")
@@ -47,6 +61,13 @@ def get_plotly(accept_encoding: Annotated[str, Header()] = "") -> Response:
     return assets.plotly_script(accept_encoding)
 
 
+@router.get("/api/pulse")
+def get_pulse(service: Running) -> int:
+    """The least work that shows that the service and its database answer."""
+    with service.database.read() as connection:
+        return counts.counter(connection, "refits")
+
+
 @router.get("/api/overview")
 def get_overview(service: Running, since: Since) -> dict[str, Any]:
     return overview.overview(service, since)
@@ -54,14 +75,14 @@ def get_overview(service: Running, since: Since) -> dict[str, Any]:
 
 @router.get("/api/incidents")
 def get_incidents(
-    service: Running, before: Annotated[int | None, Query(ge=1, lt=2**63)] = None
+    service: Running, state: State | None = None, kind: str | None = None, page: Page = 1
 ) -> dict[str, Any]:
-    return incidents.incident_page(service, before)
+    return queue.queue(service, state, kind, page)
 
 
 @router.get("/api/incident")
-def get_incident(service: Running, id: IncidentNumber) -> dict[str, Any]:
-    return incidents.incident_report(service, id)
+def get_incident(service: Running, id: IncidentNumber, page: Page = 1) -> dict[str, Any]:
+    return incidents.incident_report(service, id, page)
 
 
 @router.get("/api/impact")
@@ -90,8 +111,8 @@ def get_item(service: Running, id: Id) -> dict[str, Any]:
 
 
 @router.get("/api/search")
-def get_matches(service: Running, text: Tag) -> dict[str, Any]:
-    return directory.search(service, text)
+def get_matches(service: Running, text: Tag, page: Page = 1) -> dict[str, Any]:
+    return search.search(service, text, page)
 
 
 def _has_route(request: Request, name: str) -> bool:

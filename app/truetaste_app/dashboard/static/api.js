@@ -1,6 +1,7 @@
 // Requests to the service.
 
-const PATIENCE_MS = 45_000;
+const READ_PATIENCE_MS = 45_000;
+const WRITE_PATIENCE_MS = 15_000;
 
 export class Refusal extends Error {
   constructor(status, detail) {
@@ -9,24 +10,28 @@ export class Refusal extends Error {
   }
 }
 
-export function get(name, parameters = {}) {
+export function get(name, parameters = {}, patience = READ_PATIENCE_MS) {
   const given = Object.entries(parameters).filter(([, value]) => value);
-  return send(`/dashboard/api/${name}?${new URLSearchParams(given)}`);
+  return send(`/dashboard/api/${name}?${new URLSearchParams(given)}`, {}, patience);
 }
 
-export function post(path, body = {}) {
+export const post = (path, body) => write("POST", path, body);
+export const remove = (path) => write("DELETE", path);
+
+function write(method, path, body) {
   const headers = { "Content-Type": "application/json" };
-  return send(path, { method: "POST", headers, body: JSON.stringify(body) });
+  return send(path, { method, headers, body: JSON.stringify(body) }, WRITE_PATIENCE_MS);
 }
 
-async function send(path, options) {
+async function send(path, options, patience) {
   let response;
   try {
-    response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const signal = AbortSignal.timeout(patience);
+    response = await fetch(path, { ...options, cache: "no-store", signal });
+    if (response.ok) return await response.json();
   } catch {
     throw new Refusal(0, "the service does not answer");
   }
-  if (response.ok) return response.json();
   const report = await response.json().catch(() => ({})); // a proxy's error page is not JSON
   throw new Refusal(response.status, report.detail ?? `the service answered ${response.status}`);
 }

@@ -74,10 +74,19 @@ export function drawCharts(root) {
     const layout = layoutOf(element);
     const likeness = JSON.stringify([element.figure.traces, layout]);
     if (drawn.get(element) !== likeness) {
+      const isNew = !drawn.has(element);
       drawn.set(element, likeness);
       Plotly.react(element, structuredClone(element.figure.traces), layout, CONFIG);
+      if (isNew) followLinks(element);
     }
   }
+}
+
+/** A point's `customdata`, and a label's `name`, is the address that a click on it opens. */
+function followLinks(element) {
+  const open = (address) => address && (location.hash = address);
+  element.on("plotly_click", ({ points }) => open(points.find((at) => at.customdata)?.customdata));
+  element.on("plotly_clickannotation", ({ annotation }) => open(annotation.name));
 }
 
 function layoutOf({ figure, clientWidth, clientHeight }) {
@@ -94,6 +103,7 @@ function layoutOf({ figure, clientWidth, clientHeight }) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,
+    dragmode: false, // otherwise Plotly takes a swipe for its own, and the page does not scroll
     barmode: "stack",
     bargap: 0.18,
     hovermode: "x unified",

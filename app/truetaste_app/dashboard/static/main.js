@@ -1,10 +1,13 @@
-// The frame: which view is shown, keeping it fresh, and saying so when that fails.
+// The frame: which view is shown, and keeping it fresh.
 
 import { Refusal } from "./api.js";
+import { markTab } from "./bar.js";
 import { drawCharts } from "./charts.js";
+import { isPaused, report, watchConnection } from "./connection.js";
 import { update } from "./dom.js";
-import { address, card, empty, heading } from "./parts.js";
-import { choices, choose } from "./state.js";
+import { card, empty, heading } from "./parts.js";
+import { restorePlace } from "./places.js";
+import { readAddress } from "./state.js";
 import { itemsView, searchView, usersView } from "./views/directory.js";
 import { incidentView } from "./views/incident.js";
 import { incidentsView } from "./views/incidents.js";
@@ -16,7 +19,6 @@ import { userView } from "./views/user.js";
 const VIEWS = new Map([
   ["", [overviewView]],
   ["incidents", [incidentsView, incidentView]],
-  ["incidents-before", [incidentsView, incidentsView]],
   ["users", [usersView, userView]],
   ["items", [itemsView, itemView]],
   ["search", [undefined, searchView]],
@@ -24,62 +26,59 @@ const VIEWS = new Map([
 const USUAL_REST_SECONDS = 3;
 /** Resting for a multiple of the last request's time keeps a slow service from being crowded. */
 const REST_PER_WAIT = 5;
+const RETRY_MS = 2_000;
 
-const [main, trouble, live, search] = ["main", "#trouble", "#live", "#search"].map((selector) =>
-  document.querySelector(selector),
-);
+const main = document.querySelector("main");
+/** The path on the screen, and how to draw it. */
 let shown = null;
 let latestRequest = 0;
 let timer = null;
-let isPaused = false;
-
-function route() {
-  const [, name = "", id] = location.hash.split("/");
-  try {
-    return { name, id: id && decodeURIComponent(id), view: VIEWS.get(name)?.[id ? 1 : 0] };
-  } catch {
-    return { name };
-  }
-}
+/** What was asked for has not come yet, so even a paused page goes on trying. */
+let isBehind = false;
 
 async function refresh() {
   clearTimeout(timer);
-  const [request, started, { id, view }] = [++latestRequest, performance.now(), route()];
-  const loading = view?.load(id) ?? Promise.reject(new Refusal(404, "there is no such page"));
+  const [request, started, route] = [++latestRequest, performance.now(), readAddress()];
+  const view = VIEWS.get(route.name)?.[route.id ? 1 : 0];
+  isBehind = true;
+  const loading = view?.load(route.id) ?? Promise.reject(new Refusal(404, "there is no such page"));
   const { data, error } = await loading.then(
     (data) => ({ data }),
     (error) => ({ error }),
   );
   if (request !== latestRequest) return;
 
-  const rest = 1000 * (view?.restSeconds?.() ?? USUAL_REST_SECONDS);
-  const waited = performance.now() - started;
-  timer = setTimeout(keepFresh, Math.max(rest, Math.min(REST_PER_WAIT * waited, 10 * rest)));
   const isMissing = [404, 422].includes(error?.status);
-  report(isMissing ? null : error);
-  if (!error) show(view.render(data, id));
-  else if (isMissing) show(notice("Not found", error));
-  else if (shown !== location.hash) show(notice("This could not be loaded", error));
+  isBehind = Boolean(error) && !isMissing;
+  const rest = 1000 * (view?.restSeconds?.() ?? USUAL_REST_SECONDS);
+  const polite = Math.min(REST_PER_WAIT * (performance.now() - started), 10 * rest);
+  timer = setTimeout(keepFresh, isBehind ? RETRY_MS : Math.max(rest, polite));
+  report(isBehind ? error : null);
+  if (!error) show(route, () => view.render(data, route.id));
+  else if (isMissing) show(route, () => notice("Not found", error));
+  else if (shown?.path !== route.path) show(route, () => notice("This could not be loaded", error));
 }
 
 function keepFresh() {
-  if (!isPaused && !document.hidden) refresh();
+  if (!document.hidden && (isBehind || !isPaused())) refresh();
 }
 
-function show(contents) {
-  const [isFirst, isNew] = [shown === null, shown !== location.hash];
+function show(route, render) {
+  const [isFirst, isNew] = [!shown, shown?.path !== route.path];
   if (isNew) main.replaceChildren();
-  shown = location.hash;
-  update(main, contents);
-  drawCharts(main);
+  shown = { path: route.path, render };
+  redraw();
   const title = main.querySelector("h1");
   document.title = `${title.firstChild.textContent} · TrueTaste`;
-  if (!isNew) return;
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#/${route().name.split("-")[0]}` ? "page" : null;
-  }
-  scrollTo(0, 0);
-  if (!isFirst) title.focus({ preventScroll: true });
+  markTab(route);
+  restorePlace(isNew);
+  if (isNew && !isFirst) title.focus({ preventScroll: true });
+}
+
+function redraw() {
+  if (!shown) return;
+  update(main, shown.render());
+  drawCharts(main);
 }
 
 function notice(title, error) {
@@ -87,42 +86,11 @@ function notice(title, error) {
   return [heading(title), card({}, empty(`${sentence}.`, "This page keeps trying by itself."))];
 }
 
-function report(error) {
-  if (error?.status === 401) location.reload(); // the service answers with its sign-in page
-  const text = error ? `Not up to date: ${error.message}. Trying again shortly.` : "";
-  if (trouble.textContent !== text) trouble.textContent = text;
-  live.textContent = live.dataset.state = isPaused ? "Paused" : error ? "Offline" : "Live";
-}
-
-live.onclick = () => {
-  isPaused = !isPaused;
-  refresh();
-};
-
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-document.querySelector("#theme").onclick = () => {
-  const system = systemIsDark.matches ? "dark" : "light";
-  const other = (choices.theme ?? system) === "dark" ? "light" : "dark";
-  document.documentElement.dataset.theme = other === system ? "" : other;
-  choose("theme", other === system ? null : other);
-};
-document.documentElement.dataset.theme = choices.theme ?? "";
-
-search.onsubmit = (event) => {
-  event.preventDefault();
-  location.hash = address("search", search.elements.text.value.toWellFormed());
-};
-addEventListener("keydown", (event) => {
-  if (event.key === "/" && !search.contains(event.target)) {
-    event.preventDefault();
-    search.elements.text.select();
-  }
-});
-
 addEventListener("hashchange", refresh);
 addEventListener("refresh", refresh);
+addEventListener("redraw", redraw);
 addEventListener("resize", () => drawCharts(main));
-systemIsDark.addEventListener("change", refresh);
 document.addEventListener("visibilitychange", keepFresh);
 document.querySelector("#plotly").addEventListener("load", () => drawCharts(main));
+watchConnection(keepFresh);
 refresh();

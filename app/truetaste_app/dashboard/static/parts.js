@@ -32,7 +32,10 @@ export const tags = (names) =>
 
 export const address = (view, id) => `#/${view}/${encodeURIComponent(id)}`;
 export const nameOf = (item) => item.title?.trim() || item.item_id;
-export const itemLink = (item) => link("a", "items", item.item_id, nameOf(item));
+export const itemLink = (item) => [
+  link("a", "items", item.item_id, nameOf(item)),
+  item.deleted && [" ", badge("deleted", "neutral")],
+];
 export const userLink = (id, selector = "a") => link(selector, "users", id, id);
 
 function link(selector, view, id, text) {
@@ -44,25 +47,28 @@ export function shortened(text, most = 80) {
   return letters.length > most ? `${letters.slice(0, most).join("")}…` : text;
 }
 
-/** Each column is `[title, cell(row), classes]`. */
+/** Each column is `[title, cell(row), classes]`. On a phone, a wide table's rows are stacked. */
 export function table(label, columns, rows) {
   const titles = columns.map(([title, , style = ""]) => h(`th.${style}`, { scope: "col" }, title));
-  const cells = (row) => columns.map(([, cell, style = ""]) => h(`td.${style}`, cell(row)));
+  const cells = (row) =>
+    columns.map(([, cell, style = ""], at) =>
+      h(`td.${style}`, { "data-title": titles[at].textContent }, cell(row)),
+    );
   const body = h(
     "tbody",
     rows.map((row) => h("tr", cells(row))),
   );
-  return h("div.scroll", h("table", { "aria-label": label }, h("thead", h("tr", titles)), body));
+  const head = h("thead", h("tr", titles));
+  const selector = columns.length > 2 ? "table.wide" : "table";
+  return h("div.scroll", h(selector, { "aria-label": label }, head, body));
 }
 
-/** Buttons that set one of the remembered choices. Each option is `[value, text]`. */
-export function choice(name, label, options) {
-  const button = ([value, text]) =>
-    h(
-      "button",
-      { "aria-pressed": choices[name] === value, onclick: () => choose(name, value) },
-      text,
-    );
+/** Buttons that set one of the address's choices, and any `others`. An option is `[value, text]`. */
+export function choice(name, label, options, others = {}) {
+  const button = ([value, text]) => {
+    const onclick = () => choose({ ...others, [name]: value });
+    return h("button", { "aria-pressed": choices[name] === `${value}`, onclick }, text);
+  };
   return h("div.choice", { role: "group", "aria-label": label }, options.map(button));
 }
 

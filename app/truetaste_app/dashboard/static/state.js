@@ -1,23 +1,47 @@
-// The operator's choices, and a way for any part of the page to ask for a refresh.
+// What is being looked at. All of it is in the address, so a link, Back and a reload all keep it.
 
 export const isDemo = document.documentElement.dataset.mode === "demo";
 
-const STORE = isDemo ? "truetaste-demo" : "truetaste";
-
-export const choices = {
-  seconds: isDemo ? 300 : 86_400,
+/** The address names only the choices that differ from these. */
+const DEFAULTS = {
+  seconds: isDemo ? "300" : "86400",
   objective: isDemo ? "rating" : "blend",
   spacing: "time",
-  theme: null,
-  ...JSON.parse(localStorage.getItem(STORE)),
+  state: "open",
+  kind: "",
+  only: "",
+  sort: "-distrusted",
+  page: "1",
 };
 
-export function choose(name, value) {
-  choices[name] = value;
-  localStorage.setItem(STORE, JSON.stringify(choices));
-  requestRefresh();
+export let choices;
+
+/** Reads `#/name/id?choices`. An address that makes no sense has no name. */
+export function readAddress() {
+  const [path, query] = location.hash.split("?");
+  const [, name = "", id] = path.split("/");
+  choices = { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(query)) };
+  try {
+    return { path: path || "#/", name, id: id && decodeURIComponent(id) };
+  } catch {
+    return { path };
+  }
 }
 
-export function requestRefresh() {
-  dispatchEvent(new Event("refresh"));
+export function addressWith(changes) {
+  const { path } = readAddress();
+  const chosen = Object.entries({ ...choices, ...changes });
+  const query = new URLSearchParams(
+    chosen.filter(([name, value]) => `${value}` !== DEFAULTS[name]),
+  );
+  return query.size ? `${path}?${query}` : path;
 }
+
+export function choose(changes) {
+  location.hash = addressWith(changes);
+}
+
+/** Load the view's data again. */
+export const requestRefresh = () => dispatchEvent(new Event("refresh"));
+/** Draw the view again from the data that it has. */
+export const requestRedraw = () => dispatchEvent(new Event("redraw"));

@@ -3,11 +3,13 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, percent, whole } from "../format.js";
+import { pager } from "../paging.js";
 import { card, empty, heading, itemLink, shortened, table, tags, userLink } from "../parts.js";
+import { choices } from "../state.js";
 
 const ITEM_COLUMNS = [
   ["Item", (item) => [itemLink(item), h("small", shortened(item.item_id))]],
-  ["Tags", (item) => tags(item.tags.map((tag) => shortened(tag, 24))), "optional"],
+  ["Tags", (item) => tags(item.tags.map((tag) => shortened(tag, 24)))],
 ];
 
 const noLists = (what) =>
@@ -21,7 +23,7 @@ export const usersView = {
     const columns = [
       ["User", (user) => userLink(user.user_id)],
       ["Ratings", (user) => whole(user.ratings), "number"],
-      ["Events", (user) => whole(user.events), "number.optional"],
+      ["Events", (user) => whole(user.events), "number"],
       [
         "Distrusted",
         (user) => h(user.distrusted ? "span.shift.danger" : "span", whole(user.distrusted)),
@@ -57,7 +59,7 @@ export const itemsView = {
 
 export const searchView = {
   restSeconds: () => 60,
-  load: (text) => get("search", { text }),
+  load: (text) => get("search", { text, page: choices.page }),
 
   render({ user_ids, items }, text) {
     const users = h(
@@ -65,7 +67,7 @@ export const searchView = {
       user_ids.map((id) => userLink(id, "a.chip")),
     );
     return [
-      heading("Search", ["The first matches for “", h("bdi", text), "”"]),
+      heading("Search", ["The best matches for “", h("bdi", text), "”"]),
       h(
         "div.grid.halves",
         card(
@@ -76,9 +78,10 @@ export const searchView = {
         ),
         card(
           { title: "Items" },
-          items.length
-            ? table("Items", ITEM_COLUMNS, items)
-            : empty("No such item", "Items are found by any part of their id or title."),
+          items.total
+            ? table("Items", ITEM_COLUMNS, items.rows)
+            : empty("No such item", "Items are found by the words of their id, title and tags."),
+          pager(items),
         ),
       ),
     ];

@@ -25,8 +25,8 @@ export function holdoutCard(holdout) {
       result ? cell(result) : NONE;
   const columns = [
     ["Of recommended items", ([name, result]) => h("span.row", name, finding(result))],
-    ["TrueTaste", shown((result) => decimal(result.defended, 3)), "number.optional"],
-    ["Undefended", shown((result) => decimal(result.holdout, 3)), "number.optional"],
+    ["TrueTaste", shown((result) => decimal(result.defended, 3)), "number"],
+    ["Undefended", shown((result) => decimal(result.holdout, 3)), "number"],
     ["Difference", shown(difference), "number"],
   ];
   return card(

@@ -1,12 +1,14 @@
 // One incident: the evidence, what it would have done, and the verdict.
 
-import { get, post } from "../api.js";
+import { actions } from "../actions.js";
+import { get, post, remove } from "../api.js";
 import { bars, chart, legend, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
 import { count, date, decimal, duration, moment, NONE, percent, whole } from "../format.js";
+import { pager } from "../paging.js";
 import { card, heading, itemLink, objectiveChoice, stat, table, userLink } from "../parts.js";
-import { choices, requestRefresh } from "../state.js";
-import { titleOf, verdictBadge } from "./incidents.js";
+import { choices } from "../state.js";
+import { titleOf, verdictBadge, voteOf } from "./incidents.js";
 import { listCards } from "./user.js";
 
 const EFFECTS = {
@@ -15,15 +17,17 @@ const EFFECTS = {
   genuine: "Ruled genuine: its feedback is trusted again.",
 };
 
-/** The last verdict sent: `{id, isPending, failure}`. */
-let ruling = {};
+const LAPSED = "Withdrawn: its evidence no longer holds, so its feedback counts again.";
+const WAITING = "Saved, waiting for a refit. Until a worker has run one, lists are as they were.";
+
 /** Measuring the impact ranks for many users, so it is done once for each model version. */
 let measured = {};
 
 export const incidentView = {
   async load(id) {
-    const incident = await get("incident", { id });
-    const { objective } = choices;
+    const incident = await get("incident", { id, page: choices.page });
+    // Clicks move only lists that are ranked with interest.
+    const objective = incident.about === "clicks" ? "blend" : choices.objective;
     if (incident.kind === "hijack") {
       const [owner] = incident.user_ids;
       return { incident, user: owner && (await get("user", { id: owner, objective })) };
@@ -34,51 +38,38 @@ export const incidentView = {
   },
 
   render({ incident, impact, user }) {
-    const { isPending, failure } = ruling.id === incident.id ? ruling : {};
-    const effect = isPending
-      ? "Refitting with your verdict…"
-      : (failure ?? EFFECTS[incident.verdict]);
+    const effect = incident.lapsed
+      ? LAPSED
+      : incident.in_effect
+        ? EFFECTS[incident.verdict]
+        : WAITING;
     return [
       heading(
         [titleOf(incident), " ", verdictBadge(incident)],
         h("span", { role: "status" }, effect),
-        verdictButtons(incident, isPending),
+        verdictButtons(incident),
       ),
       facts(incident),
       h("div.grid.wide-left", pictureCard(incident.chart), evidenceCard(incident)),
-      impact && impactCard(impact),
+      impact && impactCard(impact, incident),
       user && listCards(user),
     ];
   },
 };
 
-function verdictButtons(incident, isPending) {
-  const button = (verdict, text, tone) => {
-    const onclick = () => isPending || rule(incident.id, verdict);
-    return h(
-      `button.${tone}`,
-      { onclick, "aria-pressed": incident.verdict === verdict, "aria-disabled": isPending },
-      text,
-    );
-  };
-  return h(
-    "div.row.verdicts",
-    { role: "group", "aria-label": "Verdict" },
+function verdictButtons(incident) {
+  const path = `/v1/incidents/${incident.id}/verdict?wait=false`;
+  const button = (verdict, text, tone) => ({
+    text,
+    tone,
+    isPressed: incident.verdict === verdict,
+    send: () => post(path, { verdict }),
+  });
+  return actions("Verdict", [
     button("fraud", "This is fraud", "danger"),
     button("genuine", "This is genuine", "defended"),
-  );
-}
-
-async function rule(id, verdict) {
-  ruling = { id, isPending: true };
-  requestRefresh();
-  try {
-    await post(`/v1/incidents/${id}/verdict`, { verdict });
-    ruling = {};
-  } catch (error) {
-    ruling = { id, failure: `The verdict was not confirmed: ${error.message}. Try again.` };
-  }
-  requestRefresh();
+    incident.verdict && { text: "Reopen", tone: "neutral", send: () => remove(path) },
+  ]);
 }
 
 function pictureCard({ title, axis, x, incident, others }) {
@@ -95,12 +86,13 @@ function pictureCard({ title, axis, x, incident, others }) {
   );
 }
 
-function facts({ kind, accounts, items, rows, started, ended, found_at }) {
+function facts(incident) {
+  const { kind, accounts, items, rows, started, ended, found_at } = incident;
   const lasted = started == null ? NONE : duration(Math.max(1, ended - started));
   return h(
     "div.grid.quarters",
-    stat("Accounts", whole(accounts), `with ${whole(rows)} ratings or events in it`),
-    stat("Items", whole(items), kind === "hijack" ? "rated in the run" : "aimed at"),
+    stat("Accounts", whole(accounts), `with ${count(rows, voteOf(incident))} in it`),
+    stat("Items", whole(items), kind === "hijack" ? "in the run" : "aimed at"),
     stat(
       "Lasted",
       lasted,
@@ -110,9 +102,8 @@ function facts({ kind, accounts, items, rows, started, ended, found_at }) {
   );
 }
 
-function evidenceCard({ evidence, user_ids, accounts }) {
-  const unnamed = accounts - user_ids.length;
-  const inOrder = user_ids.toSorted(new Intl.Collator([], { numeric: true }).compare);
+function evidenceCard({ evidence, members }) {
+  const inOrder = members.rows.toSorted(new Intl.Collator([], { numeric: true }).compare);
   return card(
     { title: "What happened" },
     h(
@@ -123,16 +114,21 @@ function evidenceCard({ evidence, user_ids, accounts }) {
     h(
       "div.row.accounts",
       inOrder.map((id) => userLink(id, "a.chip")),
-      unnamed > 0 && h("span.muted", `and ${whole(unnamed)} more`),
     ),
+    pager(members),
   );
 }
 
-function impactCard({ panel, targets }) {
+function impactCard({ panel, targets }, { items, about }) {
+  const isRated = about !== "clicks";
+  const part =
+    items > targets.length
+      ? ` These are the first ${targets.length} of its ${whole(items)} targets.`
+      : "";
   const words = {
     title: "What it would have done to the rankings",
-    about: `As served → under the undefended model, which believes all feedback. The top-10 lists are those of ${count(panel, "other user")}, drawn at random.`,
-    controls: objectiveChoice(),
+    about: `As served → under the undefended model, which believes all feedback. The top-10 lists are those of ${count(panel, "other user")}, drawn at random.${part}`,
+    controls: isRated && objectiveChoice(),
   };
   const compare =
     (show) =>
@@ -146,13 +142,13 @@ function impactCard({ panel, targets }) {
     };
   const columns = [
     ["Target", itemLink],
-    ["Predicted rating", compare(({ predicted }) => decimal(predicted)), "number"],
+    isRated && ["Predicted rating", compare(({ predicted }) => decimal(predicted)), "number"],
     [
       "Place for a new user",
       compare(({ place }) => (place ? `#${whole(place)}` : "far down")),
-      "number.optional",
+      "number",
     ],
     ["In top-10 lists", compare(({ lists }) => percent(lists / panel, 0)), "number"],
   ];
-  return card(words, table("Targets", columns, targets));
+  return card(words, table("Targets", columns.filter(Boolean), targets));
 }

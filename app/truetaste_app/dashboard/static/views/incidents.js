@@ -1,76 +1,109 @@
-// The list of incidents, and how an incident is named anywhere.
+// The queue of incidents, and how an incident is named anywhere.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, moment, whole } from "../format.js";
+import { filter, pager } from "../paging.js";
 import { address, badge, card, empty, heading, nameOf, shortened, table } from "../parts.js";
+import { choices } from "../state.js";
 
-const KINDS = { push: "Push campaign", bury: "Bury campaign", hijack: "Hijacked account" };
-const VERDICTS = {
-  null: ["Open", "undefended"],
+/** The name in full, and in a word. */
+const KINDS = {
+  push: ["Push campaign", "Push"],
+  bury: ["Bury campaign", "Bury"],
+  clicks: ["Click farm", "Clicks"],
+  hijack: ["Hijacked account", "Hijack"],
+};
+const STATES = {
+  open: ["Open", "undefended"],
   fraud: ["Fraud", "danger"],
   genuine: ["Genuine", "defended"],
 };
-const LATEST_SHOWN = 4;
+const WITHDRAWN = ["Withdrawn", "neutral"];
 
-export const titleOf = (incident) => `${KINDS[incident.kind]} #${incident.id}`;
-export const verdictBadge = (incident) => badge(...VERDICTS[incident.verdict]);
+export const titleOf = (incident) => `${KINDS[incident.kind][0]} #${incident.id}`;
+export const shortTitleOf = (incident) => `${KINDS[incident.kind][1]} #${incident.id}`;
+export const verdictBadge = ({ verdict, lapsed }) =>
+  badge(...(lapsed ? WITHDRAWN : STATES[verdict ?? "open"]));
+export const voteOf = ({ about }) => (about === "clicks" ? "click" : "rating");
+export const sizeOf = (incident) =>
+  incident.kind === "hijack"
+    ? count(incident.rows, voteOf(incident))
+    : count(incident.accounts, "account");
+export const incidentLink = (incident) =>
+  h("a", { href: address("incidents", incident.id) }, titleOf(incident));
 
 export function subjectOf({ kind, targets, items, user_ids }) {
-  if (kind === "hijack") return user_ids[0] ?? "an erased account";
+  if (kind === "hijack") return shortened(user_ids[0] ?? "an erased account");
   const names = targets.map((target) => shortened(nameOf(target), 40)).join(", ");
   return items > targets.length ? `${names} and ${whole(items - targets.length)} more` : names;
 }
 
-const incidentLink = (incident) =>
-  h("a", { href: address("incidents", incident.id) }, titleOf(incident));
-const noIncidents = () =>
+const noIncidents = (title) =>
   empty(
-    "No incidents",
+    title,
     "Every refit scans for campaigns and hijacked accounts. What it finds shows here, and is already left out of the lists.",
   );
 
 export const incidentsView = {
-  load: (before) => get("incidents", { before }),
+  load: () => get("incidents", { state: choices.state, kind: choices.kind, page: choices.page }),
 
-  render({ incidents, older }) {
-    const columns = [
-      ["Incident", (incident) => [incidentLink(incident), h("small", subjectOf(incident))]],
-      ["Accounts", (incident) => whole(incident.accounts), "number"],
-      ["Ratings and events", (incident) => whole(incident.rows), "number.optional"],
-      ["Began", (incident) => moment(incident.started), "number.optional"],
-      ["Found", (incident) => moment(incident.found_at), "number.optional"],
-      ["Verdict", verdictBadge, "number"],
-    ];
+  render({ incidents, states, kinds }) {
+    const counted = (tally) => (value, text) => [value, `${text} ${whole(tally[value] ?? 0)}`];
+    const [ofState, ofKind] = [counted(states), counted(kinds)];
+    const controls = h(
+      "div.row",
+      filter("state", "State", [
+        ...Object.entries(STATES).map(([state, [text]]) => ofState(state, text)),
+        ["", "All"],
+      ]),
+      filter("kind", "Kind", [
+        ["", "Any kind"],
+        ...Object.entries(KINDS).map(([kind, [, text]]) => ofKind(kind, text)),
+      ]),
+    );
     return [
       heading(
         "Incidents",
-        "Campaigns and hijacks, newest first. An open incident counts as fraud until you rule otherwise.",
+        "Those with the most accounts first. An open incident counts as fraud until you rule otherwise.",
       ),
       card(
         {},
-        incidents.length ? table("Incidents", columns, incidents) : noIncidents(),
-        older && h("a", { href: address("incidents-before", older) }, "Older incidents"),
+        controls,
+        incidents.total ? incidentsTable(incidents.rows) : noIncidents("No such incidents"),
+        pager(incidents),
       ),
     ];
   },
 };
 
-export function latestIncidentsCard({ incidents }) {
-  const entry = (incident) => {
-    const who =
-      incident.kind === "hijack"
-        ? count(incident.rows, "rating")
-        : count(incident.accounts, "account");
-    return h(
+export function incidentsTable(incidents) {
+  const columns = [
+    ["Incident", (incident) => [incidentLink(incident), h("small", subjectOf(incident))]],
+    ["Accounts", (incident) => whole(incident.accounts), "number"],
+    ["Ratings and events", (incident) => whole(incident.rows), "number"],
+    ["Began", (incident) => moment(incident.started), "number"],
+    ["Found", (incident) => moment(incident.found_at), "number"],
+    ["Verdict", verdictBadge, "number"],
+  ];
+  return table("Incidents", columns, incidents);
+}
+
+export function openIncidentsCard({ rows, total }) {
+  const entry = (incident) =>
+    h(
       "li",
       incidentLink(incident),
-      verdictBadge(incident),
-      h("small", `${who} · ${subjectOf(incident)}`),
+      h("span.muted", sizeOf(incident)),
+      h("small", subjectOf(incident)),
     );
-  };
+  const seeAll = h(
+    "a.muted",
+    { href: "#/incidents" },
+    total ? `See all ${whole(total)}` : "See all",
+  );
   return card(
-    { title: "Latest incidents", controls: h("a.muted", { href: "#/incidents" }, "See all") },
-    incidents.length ? h("ul.entries", incidents.slice(0, LATEST_SHOWN).map(entry)) : noIncidents(),
+    { title: "Waiting for a verdict", controls: seeAll },
+    total ? h("ul.entries", rows.map(entry)) : noIncidents("No open incidents"),
   );
 }

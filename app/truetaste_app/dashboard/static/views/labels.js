@@ -17,11 +17,11 @@ export function labelsCard(labels) {
     "Raw feedback, with 95% intervals. Each label is compared with the busiest that matches it up to the last “/”.";
   const columns = [
     ["Label", name],
-    ["Lists", (row) => whole(row.lists), "number.optional"],
+    ["Lists", (row) => whole(row.lists), "number"],
     ["Clicks per list", (row) => earned(row.clicks_per_list), "number"],
     ["Difference", (row) => compared(row, row.clicks_per_list), "number"],
-    ["Mean rating", (row) => earned(row.mean_rating), "number.optional"],
-    ["Difference", (row) => compared(row, row.mean_rating), "number.optional"],
+    ["Mean rating", (row) => earned(row.mean_rating), "number"],
+    ["Difference", (row) => compared(row, row.mean_rating), "number"],
   ];
   return card(
     { title: ["Labels ", badge("measured", "accent")], about },

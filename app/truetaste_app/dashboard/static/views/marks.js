@@ -1,44 +1,44 @@
-// The incidents' marks on a chart over time.
+// The incidents' marks on a chart over time. Each names the largest attack near it, and opens it.
 
 import { colour, plain } from "../charts.js";
-import { date } from "../format.js";
-import { shortened } from "../parts.js";
-import { subjectOf, titleOf } from "./incidents.js";
+import { count, date } from "../format.js";
+import { address, shortened } from "../parts.js";
+import { shortTitleOf, sizeOf, subjectOf, titleOf } from "./incidents.js";
 
 /** Incidents closer than about this share one mark, so that labels never overlap. */
-const MARK_SPACING_PX = 72;
-const NAMED_IN_A_MARK = 5;
+const MARK_SPACING_PX = 110;
 
+/** The incidents come largest first, and each stands for some smaller `others` too. */
 export function incidentMarks(incidents, first, last) {
-  const spacing = (MARK_SPACING_PX / Math.min(innerWidth, 800)) * (last - first);
-  const marks = marksOf(incidents, first, last, spacing);
+  const spacing = (MARK_SPACING_PX / Math.min(0.75 * innerWidth, 600)) * (last - first);
+  const marks = [];
+  for (const incident of incidents) {
+    const time = Math.min(Math.max(incident.found_at, first), last);
+    const near = marks.find((mark) => Math.abs(mark.time - time) < spacing);
+    if (near) near.others += 1 + incident.others;
+    else marks.push({ ...incident, time, along: (time - first) / (last - first) });
+  }
   return {
     trace: markTrace(marks),
     layout: { shapes: marks.map(markLine), annotations: marks.map(markLabel) },
-    key: marks.length > 0 && ["Incident found", "danger", "diamond"],
+    key: marks.length > 0 && ["Incident found; click to open it", "danger", "diamond"],
   };
 }
 
-function marksOf(incidents, first, last, spacing) {
-  const marks = [];
-  for (const incident of incidents.toSorted((one, other) => one.found_at - other.found_at)) {
-    if (incident.found_at < first || incident.verdict === "genuine") continue;
-    const time = Math.min(incident.found_at, last);
-    if (time - marks.at(-1)?.time < spacing) marks.at(-1).incidents.push(incident);
-    else marks.push({ time, incidents: [incident] });
-  }
-  return marks;
-}
-
 function markTrace(marks) {
-  const describe = (incident) =>
-    plain(`${titleOf(incident)}: ${shortened(subjectOf(incident), 50)}`);
+  const describe = (mark) =>
+    [
+      `${titleOf(mark)}, ${sizeOf(mark)}`,
+      plain(shortened(subjectOf(mark), 50)),
+      ...(mark.others ? [`and ${count(mark.others, "smaller incident")}`] : []),
+    ].join("<br>");
   return {
     type: "scatter",
     mode: "markers",
     x: marks.map((mark) => date(mark.time)),
     y: marks.map(() => 0),
-    text: marks.map((mark) => mark.incidents.slice(0, NAMED_IN_A_MARK).map(describe).join("<br>")),
+    text: marks.map(describe),
+    customdata: marks.map((mark) => address("incidents", mark.id)),
     hovertemplate: "%{text}<extra></extra>",
     cliponaxis: false,
     marker: {
@@ -61,8 +61,18 @@ function markLine({ time }) {
 }
 
 /** Above the plot, where no curve can cross it. */
-function markLabel({ time, incidents: [first, ...others] }) {
-  const text = others.length ? `${first.kind} +${others.length}` : first.kind;
-  const place = { x: date(time), y: 1, yref: "paper", yanchor: "bottom" };
-  return { text, ...place, showarrow: false, font: { color: colour("danger") } };
+function markLabel(mark) {
+  return {
+    text: shortTitleOf(mark) + (mark.others ? ` +${mark.others}` : ""),
+    name: address("incidents", mark.id),
+    captureevents: true,
+    x: date(mark.time),
+    xanchor: "center",
+    xshift: mark.along > 0.9 ? -24 : mark.along < 0.1 ? 24 : 0, // clear of the chart's edges
+    y: 1,
+    yref: "paper",
+    yanchor: "bottom",
+    showarrow: false,
+    font: { color: colour("danger") },
+  };
 }

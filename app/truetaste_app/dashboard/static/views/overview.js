@@ -6,9 +6,10 @@ import { h } from "../dom.js";
 import { amount, count, date, decimal, duration, NONE, percent, sum, whole } from "../format.js";
 import { badge, card, choice, empty, heading, stat } from "../parts.js";
 import { choices, isDemo } from "../state.js";
+import { attackSentence } from "./attack.js";
 import { attacksCard } from "./demo.js";
 import { holdoutCard } from "./holdout.js";
-import { latestIncidentsCard } from "./incidents.js";
+import { openIncidentsCard } from "./incidents.js";
 import { labelsCard } from "./labels.js";
 import { regretCard } from "./regret.js";
 
@@ -22,7 +23,7 @@ const PERIODS = [
 const MOST_BARS = 45;
 
 export const overviewView = {
-  restSeconds: () => (choices.seconds === PERIODS[0][0] ? 1.5 : 5),
+  restSeconds: () => (Number(choices.seconds) === PERIODS[0][0] ? 1.5 : 5),
 
   async load() {
     const period = { seconds: choices.seconds };
@@ -43,23 +44,33 @@ export const overviewView = {
     ];
     const about = held.map(([noun, number]) => count(number, noun)).join(" · ");
     const coarse = coarsen(series);
+    const age = Math.max(1, data.now - Date.parse(status.model_trained_at) / 1000);
     return [
-      heading("Overview", status.ratings ? `${about}. ${data.meaning}` : about, choice("seconds", "Period", PERIODS)),
-      h("div.grid.quarters", headlines(data)),
+      heading(
+        "Overview",
+        status.ratings ? `${about}. ${data.meaning}` : about,
+        choice("seconds", "Period", PERIODS),
+      ),
+      attackSentence(data, age),
+      h("div.grid.quarters", headlines(data, age)),
       h("div.grid.wide-left", regretCard(data), answersCard(coarse, data.scale)),
       demo && attacksCard(demo.attacks),
-      h("div.grid.thirds", latestIncidentsCard(data), distrustCard(series), trafficCard(coarse)),
+      h(
+        "div.grid.thirds",
+        openIncidentsCard(data.open_incidents),
+        distrustCard(series),
+        trafficCard(coarse),
+      ),
       holdoutCard(data.holdout),
       labelsCard(data.labels),
     ];
   },
 };
 
-function headlines({ status, series, now, open_incidents }) {
+function headlines({ status, series }, age) {
   const [ours, theirs] = [sum(series.regret), sum(series.undefended_regret)];
   const reading = series.census.findLastIndex(Boolean);
   const distrusted = series.census_distrusted[reading] / series.census[reading];
-  const age = Math.max(1, now - Date.parse(status.model_trained_at) / 1000);
   const lag = status.pending ? duration(status.learning_lag) : "None";
   return [
     stat(
@@ -68,10 +79,11 @@ function headlines({ status, series, now, open_incidents }) {
       "rating points, against the undefended model",
       theirs > ours ? "defended" : "",
     ),
-    stat("Ratings distrusted", percent(distrustedShares(series)[reading]), [
-      `${count(Math.round(distrusted) || 0, "rating")} · `,
-      h("a", { href: "#/incidents" }, count(open_incidents, "open incident")),
-    ]),
+    stat(
+      "Ratings distrusted",
+      percent(distrustedShares(series)[reading]),
+      count(Math.round(distrusted) || 0, "rating"),
+    ),
     stat("Learning lag", lag, `${count(status.pending, "row")} waiting to be learnt`),
     stat(
       "Model age",

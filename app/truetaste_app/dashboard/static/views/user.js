@@ -164,7 +164,7 @@ function because(item) {
 function feedbackCard({ history }) {
   const columns = [
     ["Item", (row) => [itemLink(row), row.explanation && h("small", row.explanation)]],
-    ["When", (row) => moment(row.time), "number.optional"],
+    ["When", (row) => moment(row.time), "number"],
     ["Gave", (row) => row.type ?? rating(row.rating), "number"],
     [
       "Label",
@@ -174,6 +174,6 @@ function feedbackCard({ history }) {
   ];
   return card(
     { title: "Feedback", about: "Ratings and events, newest first. A distrusted one says why." },
-    h("div.long", table("Feedback", columns, history.toReversed())),
+    table("Feedback", columns, history.toReversed()),
   );
 }
