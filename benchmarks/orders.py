@@ -69,7 +69,7 @@ def last_orders(lines, items, parity):
     wanted = _matrix(lines[is_hidden], "user", len(items))[users].toarray() > 0
 
     def recall(lists):
-        return np.take_along_axis(wanted, np.array(lists), 1).sum(1) / wanted.sum(1)
+        return np.take_along_axis(wanted, lists, 1).sum(1) / wanted.sum(1)
 
     counts, times = np.zeros((2, len(last), len(items)))
     counts[history["user"], history["item"]] = history["count"]
@@ -81,8 +81,8 @@ def last_orders(lines, items, parity):
         for name, (then, leading) in keys.items()
     }
     queries = [Query(N, explore=False, seen="include")] * len(users)
-    pages = Replay.of(history, items).pages(users, queries)
-    return Scores(users, {"seen=include": recall([page.items for page in pages])}, peers)
+    lists = Replay.of(history, items).answers(users, queries)
+    return Scores(users, {"seen=include": recall(lists)}, peers)
 
 
 def later_baskets(lines, items, parity):
@@ -107,14 +107,16 @@ def later_baskets(lines, items, parity):
             scores = np.where(given, -np.inf, given @ cosines)
             peers[f"cosine by {group}, {neighbours} neighbours"] = hits(np.argsort(scores)[:, -N:])
 
+    is_repeat = np.isin(users << 32 | hidden, past["user"] << 32 | past["item"])
+    print(f"{is_repeat.mean():.0%} of the baskets' hidden items are repeat purchases.")
     replay, ours = Replay.of(as_stored(past), items), {}
     for name, who, seen in [
         ("as a guest", np.full_like(users, GUEST), None),
-        ("with user_id", users, None),
+        ("with user_id, which leaves out earlier purchases", users, None),
         ("with user_id and seen=include", users, "include"),
     ]:
         queries = [Query(N, explore=False, seen=seen, basket=basket) for basket in baskets]
-        ours[name] = hits([page.items for page in replay.pages(who, queries)])
+        ours[name] = hits(replay.answers(who, queries))
     return Scores(users, ours, peers)
 
 

@@ -14,6 +14,10 @@ CONSTANT = 'function request() return wrk.format("GET", "/bare") end'
 RECOMMEND = """function request()
   return wrk.format("GET", "/v1/recommendations?user_id=u" .. math.random(0, USERS - 1))
 end"""
+FILTERED = """function request()
+  return wrk.format("GET", "/v1/recommendations?user_id=u" .. math.random(0, USERS - 1)
+    .. "&filter=price+%3C+" .. math.random(51, 150) .. "+AND+in_stock+AND+%27eu%27+IN+regions")
+end"""
 RATE = """function request()
   local body = string.format('{"user_id":"u%d","item_id":"i%d","rating":%d}',
     math.random(0, USERS - 1), math.random(0, ITEMS - 1), math.random(2, 5))

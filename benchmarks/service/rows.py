@@ -11,6 +11,7 @@ import psutil
 import psycopg
 
 from benchmarks.service import load
+from benchmarks.service.lists import filtered, lists_to_file, price_changes, routes
 from tests.deployment import Deployment
 
 BATCH, BATCHES = 1_000, 200
@@ -149,4 +150,16 @@ def _plain_inserts(folder, bodies):
 
 # Each of these gets a new shop, so that all start at the stated size.
 ADDING_RATINGS = [single_ratings, batches, few_senders, many_batches]
-ROWS = [memory, refit, recommendations, stalls, freshness, start_up, *ADDING_RATINGS]
+ROWS = [
+    memory,
+    refit,
+    recommendations,
+    filtered,
+    routes,
+    lists_to_file,
+    price_changes,
+    stalls,
+    freshness,
+    start_up,
+    *ADDING_RATINGS,
+]

@@ -3,6 +3,7 @@
 import numpy as np
 
 DIMENSIONS = 8
+REGIONS = ["us", "uk", "eu", "jp"]
 FIRST_TIME = 1_700_000_000
 
 
@@ -17,6 +18,13 @@ class Shop:
     def catalogue(self):
         return [
             {"item_id": f"i{key}", "title": f"Item {key}", "tags": [f"tag{trait.argmax()}"]}
+            | {
+                "attributes": {
+                    "price": key * 37 % 200,
+                    "in_stock": key % 9 > 0,
+                    "regions": REGIONS[key % 4 :],
+                }
+            }
             for key, trait in enumerate(self._traits)
         ]
 

@@ -9,8 +9,9 @@ from tests.lists.conftest import stock_shelves
 from tests.service.calls import ids, ok, refit, refused
 from truetaste.feedback import in_history_order, make_feedback
 from truetaste.model.config import ModelConfig
+from truetaste.model.shopping.trends import Trends
+from truetaste.model.shopping.uptake import Uptake
 from truetaste.model.trainer import train
-from truetaste.model.trends import Trends
 
 HOUR, DAY, NOW = 3_600, 86_400, 1.8e9
 STEADY, RISING, LOUD, PANNED, DISTRUSTED, FADED = range(6)
@@ -35,7 +36,7 @@ def test_what_rises_is_what_many_trusted_accounts_take_up_more_than_before():
         )
     )
     scale = train(rows[:0], [], ModelConfig((1, 5)))[0].scale
-    trends = Trends.of(rows, (rows["item"] != DISTRUSTED).astype(np.float32), scale)
+    trends = Trends.of(Uptake.of(rows, rows["item"] != DISTRUSTED, scale))
 
     def rising(window, now=NOW):
         rises = trends.rises(7, *trends.periods(window, now))

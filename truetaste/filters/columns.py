@@ -1,8 +1,10 @@
 """One attribute of every item, laid out so that a comparison is an array operation."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,6 +15,7 @@ from truetaste.filters.syntax import Value
 
 Mask = NDArray[np.bool_]
 
+TEXT_MASKS = 16
 ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -31,6 +34,7 @@ class Kind(IntEnum):
     """One text or a list of them. A list passes a comparison if any of its texts does."""
 
 
+_NUMERIC = Kind.NUMBERS, Kind.BOOLEANS
 _KINDS = {type(None): Kind.NOTHING, int: Kind.NUMBERS, float: Kind.NUMBERS, bool: Kind.BOOLEANS}
 
 
@@ -41,23 +45,33 @@ def kind_of(value: Any) -> Kind:
 class Column:
     """Numbers and booleans by item, and for each text the items that have it."""
 
-    def __init__(self, size: int) -> None:
-        self._kinds, self._numbers = np.zeros(size, np.uint8), np.zeros(size)
-        self._having: dict[str, set[int]] = {}
+    def __init__(self, values: Iterable[Any]) -> None:
+        kinds, numbers = bytearray(), []
+        self._having: dict[str, set[int]] = defaultdict(set)
+        for key, value in enumerate(values):
+            kinds.append(kind := kind_of(value))
+            numbers.append(value if kind in _NUMERIC else 0)
+            for text in _texts(value):
+                self._having[text].add(key)
+        self._kinds, self._numbers = np.array(kinds, np.uint8), np.array(numbers, float)
+        # Walking sets is the slow part of a filter, and a change of price need not repeat it.
+        self._with_any = lru_cache(TEXT_MASKS)(self._find)
 
     def grow(self, size: int) -> None:
+        self._with_any.cache_clear()
         growth = 0, size - len(self._kinds)
         self._kinds, self._numbers = np.pad(self._kinds, growth), np.pad(self._numbers, growth)
 
     def replace(self, key: int, old: Any, new: Any) -> None:
+        self._with_any.cache_clear()
         for text in _texts(old):
             self._having[text].remove(key)
             if not self._having[text]:
                 del self._having[text]
         for text in _texts(new):
-            self._having.setdefault(text, set()).add(key)
+            self._having[text].add(key)
         self._kinds[key] = kind = kind_of(new)
-        if kind in (Kind.NUMBERS, Kind.BOOLEANS):
+        if kind in _NUMERIC:
             self._numbers[key] = new
 
     def holds(self, kind: Kind) -> Mask:
@@ -72,7 +86,7 @@ class Column:
             return self.holds(kind_of(other)) & passes(self._numbers, other)
         if ordering in ("=", "!="):
             return self.among([other], negated=ordering == "!=")
-        return self._with_any(text for text in self._having if passes(text, other))
+        return self._find(text for text in self._having if passes(text, other))
 
     def among(self, values: Iterable[Value], negated: bool) -> Mask:
         found, comparable = np.zeros((2, len(self._kinds)), bool)
@@ -80,12 +94,12 @@ class Column:
             alike: list[Any] = [value for value in values if kind_of(value) == kind]
             comparable |= (held := self.holds(kind))
             if kind == Kind.TEXT:
-                found |= self._with_any(alike)
+                found |= self._with_any(tuple(alike))
             else:
                 found |= held & np.isin(self._numbers, alike)
         return comparable & ~found if negated else found
 
-    def _with_any(self, texts: Iterable[str]) -> Mask:
+    def _find(self, texts: Iterable[str]) -> Mask:
         keys = chain.from_iterable(self._having.get(text, ()) for text in texts)
         mask = np.zeros(len(self._kinds), bool)
         mask[np.fromiter(keys, np.intp)] = True
@@ -93,6 +107,6 @@ class Column:
 
 
 def _texts(value: Any) -> Iterable[str]:
-    if kind_of(value) != Kind.TEXT:
+    if type(value) in _KINDS:
         return ()
     return (value,) if isinstance(value, str) else set(value)

@@ -141,8 +141,8 @@ class AttributeIndex:
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
-            column = self._columns[name] = Column(len(self._entries))
-            for key, entry in enumerate(self._entries):
-                if (value := entry.values().get(name)) is not None:
-                    column.replace(key, None, value)
+            self._columns[name] = Column(
+                tags if name == TAGS else orjson.loads(attributes).get(name)
+                for attributes, tags in self._entries
+            )
         return self._columns[name]

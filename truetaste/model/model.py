@@ -19,10 +19,10 @@ from truetaste.model.interest.parameters import Interest
 from truetaste.model.liking.parameters import Liking
 from truetaste.model.scale import Scale
 from truetaste.model.serialization import flatten, restore
+from truetaste.model.shopping.habits import Habits
 from truetaste.model.spectral import Matrix
-from truetaste.model.trends import Trends
 
-FORMAT = 4
+FORMAT = 5
 """Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
 
 NEW_SUPPORT, FIRST_AUDIENCE, MOST_NEW_ITEMS = 3.0, 100, 256
@@ -48,7 +48,7 @@ class Model:
     interest: Interest
     shadow: Halves | None
     """The two halves with every row believed; None in the undefended model itself."""
-    trends: Trends
+    habits: Habits
     support: NDArray[np.float32]
     """The influence that each item's feedback had in all. Newer items have no entry."""
     viewers: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
@@ -87,7 +87,7 @@ class Model:
     @cached_property
     def rises(self) -> Callable[[int, int], NDArray[np.float64]]:
         """`Trends.rises`, remembered for the few windows that a site asks for."""
-        return lru_cache(8)(partial(self.trends.rises, self.n_items))
+        return lru_cache(8)(partial(self.habits.trends.rises, self.n_items))
 
     @cached_property
     def new_items(self) -> NDArray[np.int64]:
@@ -139,7 +139,7 @@ class Model:
             "viewers": self.viewers,
             **self.reputation.to_arrays(),
         }
-        for name in "scale", "content", "liking", "interest", "trends", "placement", "trials":
+        for name in "scale", "content", "liking", "interest", "habits", "placement", "trials":
             arrays |= flatten(getattr(self, name), name)
         if self.shadow is not None:
             arrays |= flatten(self.shadow, "shadow")
@@ -163,7 +163,7 @@ class Model:
                 restore(Liking, "liking", arrays),
                 restore(Interest, "interest", arrays),
                 restore(Halves, "shadow", arrays) if "shadow.liking.noise" in arrays else None,
-                restore(Trends, "trends", arrays),
+                restore(Habits, "habits", arrays),
                 arrays["support"],
                 arrays["viewers"],
                 restore(Placement, "placement", arrays),

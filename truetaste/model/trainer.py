@@ -16,8 +16,8 @@ from truetaste.model.interest.trainer import fit_interest
 from truetaste.model.liking.trainer import fit_liking
 from truetaste.model.model import Halves, Model
 from truetaste.model.scale import Scale, learn_scale
+from truetaste.model.shopping.habits import Habits
 from truetaste.model.taste.prior import POPULATION
-from truetaste.model.trends import Trends
 
 DEFAULTS = ModelConfig()
 TOPIC_COLUMNS = 8
@@ -81,9 +81,9 @@ def _fit(
         defended,
     )
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
-    trends = Trends.of(feedback, influence, scale)
+    habits = Habits.of(feedback, influence, scale, n_items)
     return Model(
-        config, scale, reputation, content, support > 0, liking, interest, shadow, trends, support
+        config, scale, reputation, content, support > 0, liking, interest, shadow, habits, support
     )
 
 

@@ -36,7 +36,7 @@ class Replay:
     """What the service would answer once it had taken in this history and refitted."""
 
     def __init__(self, model: Model, history: Feedback) -> None:
-        self.model = model
+        self.model, self._history = model, history
         self._learner = Learner(model)
         self._learner.load(history)
 
@@ -66,5 +66,9 @@ class Replay:
         return np.array(predictions)
 
     def _pages(self, users: NDArray[np.int64], queries: list[Query]) -> list[Page]:
-        available = np.ones(self.model.n_items, bool)
+        available, owners = np.ones(self.model.n_items, bool), self._history["user"]
+        queries = [
+            query._replace(history=self._history[owners == user]) if query.wants_history else query
+            for user, query in zip(users, queries, strict=True)
+        ]
         return rank(self.model, self._learner.profiles(users), queries, available)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from truetaste.model.ranking.query import Objective, Seen
-from truetaste.model.trends import LONGEST_WINDOW, SHORTEST_WINDOW
+from truetaste.model.shopping.trends import LONGEST_WINDOW, SHORTEST_WINDOW
 from truetaste.store.telemetry.served_lists import NOBODY
 from truetaste_app.fields import MAX_BATCH, MAX_PAGE, Filter, Id, Tag
 from truetaste_app.http.parsing import ExactBody

@@ -1,15 +1,15 @@
 """Making and logging lists, many requests at a time. Every route that lists comes through here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from truetaste.errors import TrueTasteError, Unavailable
-from truetaste.feedback import RATING, Feedback
-from truetaste.model.ranking.baskets import as_feedback
+from truetaste.feedback import RATING, Feedback, places_by_value
+from truetaste.model.ranking.baskets import NO_ROWS, as_feedback
 from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.query import Keys, Page, Query
 from truetaste.model.ranking.ranker import rank, similar
@@ -65,6 +65,7 @@ class Recommender:
                 queries[position] = query_for(ask, snapshot)
             except TrueTasteError as error:
                 answers[position] = error
+        self._add_histories(asks, queries)
         profiles = [found[position].profile for position in queries]
         pages = rank(snapshot.model, profiles, [*queries.values()], snapshot.available)
         lists, holdout = [], not snapshot.model.defended
@@ -115,7 +116,7 @@ class Recommender:
     ) -> list[list[Answer]]:
         """For each item, the user's own feedback that does most to put it in their list."""
         model, catalogue = snapshot.model, snapshot.catalogue
-        history = self._database.impatiently(lambda: self._history(user_id))
+        history = self._histories([user_id]).get(user_id, NO_ROWS)
         if basket is not None:
             history = np.concatenate([history, as_feedback(basket, after=history)])
         history = history[history["item"] < model.n_items]
@@ -136,10 +137,24 @@ class Recommender:
             for causes in explain(model, history, keys, objective=objective)
         ]
 
-    def _history(self, user_id: str) -> Feedback:
-        with self._database.read() as connection:
-            known = users.by_id(connection, [user_id])
-            return histories.of_users(connection, [user.key for user in known])
+    def _histories(self, user_ids: Collection[str]) -> dict[str, Feedback]:
+        def read() -> tuple[list[users.User], Feedback]:
+            with self._database.read() as connection:
+                known = users.by_id(connection, user_ids)
+                return known, histories.of_users(connection, [user.key for user in known])
+
+        known, rows = self._database.impatiently(read)
+        places = places_by_value(rows["user"])
+        return {user.id: rows[places[user.key]] for user in known if user.key in places}
+
+    def _add_histories(self, asks: Sequence[Ask], queries: dict[int, Query]) -> None:
+        """While the database is away, repeats are ranked by taste alone."""
+        wanting = [at for at, query in queries.items() if query.seen and query.wants_history]
+        if wanting:
+            with suppress(Unavailable):
+                found = self._histories({asks[at].user_id for at in wanting})
+                for at in wanting:
+                    queries[at] = queries[at]._replace(history=found.get(asks[at].user_id))
 
     def _hold_out(self, asks: list[Ask], found: list[Found]) -> None:
         """Put the undefended model's profiles in place for the users who are held out."""

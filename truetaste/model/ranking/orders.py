@@ -33,7 +33,7 @@ def like(item: int, query: Query) -> Query:
 
 
 def trending(model: Model, window: float, now: float) -> NDArray[np.float64]:
-    return model.rises(*model.trends.periods(window, now))
+    return model.rises(*model.habits.trends.periods(window, now))
 
 
 def latest(model: Model, published_at: NDArray[np.float64], now: float) -> NDArray[np.float64]:

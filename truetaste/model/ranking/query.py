@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.feedback import Feedback
 from truetaste.model.model import Model
 
 Objective = Literal["blend", "rating"]
@@ -40,6 +41,13 @@ class Query(NamedTuple):
     """Decides the draws of trials, and finds what this viewer has ignored."""
     lot: float = 1.0
     """Uniform from 0 to 1, and new for each list: a low one gives a new item a place."""
+    history: Feedback | None = None
+    """The user's rows, for a query that `wants_history`."""
+
+    @property
+    def wants_history(self) -> bool:
+        """A profile does not say how often or when, which ranking repeats needs."""
+        return self.seen in ("include", "only") and self.objective == "blend" and not self.order
 
     def mask(self, available: Mask) -> Mask:
         """The items that the caller's filters leave."""

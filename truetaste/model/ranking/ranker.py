@@ -148,7 +148,7 @@ def _shortlists(
         baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
         recents = with_baskets(recents, baskets)
     blend = np.array([query.objective == "blend" for query in queries])
-    eligible = eligible_for(queries, available)._replace(placement=model.placement)
+    eligible = eligible_for(model, queries, available)
     return shortlists(model.table, model.interest, batch.tastes, recents, blend, eligible, width)
 
 

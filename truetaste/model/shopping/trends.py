@@ -11,8 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import RATING, Feedback, run_starts
-from truetaste.model.scale import Scale
+from truetaste.model.shopping.uptake import Uptake
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 60, 30 * 86_400
 EARLIER_WINDOWS = 3
@@ -32,28 +31,18 @@ class Trends(NamedTuple):
     """Each item's tally over all time."""
 
     @classmethod
-    def of(cls, rows: Feedback, influence: NDArray, scale: Scale) -> Self:
-        values, times = rows["value"], rows["time"]
-        is_liked = values >= (scale.low + scale.high) / 2
-        weights = influence * np.where(rows["kind"] == RATING, is_liked, values.clip(0, 1))
-        lasting = np.bincount(rows["item"], weights).astype(np.float32)
-        newest = times.max(initial=0, where=weights > 0)
-        horizon = max(newest - (1 + EARLIER_WINDOWS) * LONGEST_WINDOW, 0)
-        recent = np.flatnonzero((times > horizon) & (weights > 0))
-
-        # An account counts once for an item: at its last row, with its greatest weight.
-        pairs = rows["user"][recent] << 32 | rows["item"][recent]
-        order = np.argsort(pairs)
-        recent, starts = recent[order], run_starts(pairs[order])[:-1]
-        last, weight = (np.maximum.reduceat(each[recent], starts) for each in (times, weights))
-
-        step = np.exp2(
-            np.floor(np.log2(np.maximum(newest - last, SHORTEST_WINDOW) / AGE_PRECISION))
-        )
-        moments = (last // step * step + step // 2).astype(np.int64)
-        cells, cell = np.unique(moments << 31 | rows["item"][recent[starts]], return_inverse=True)
-        items, accounts = (cells & 0x7FFF_FFFF).astype(np.int32), np.bincount(cell, weight)
-        return cls((cells >> 31).astype(float), items, accounts.astype(np.float32), lasting)
+    def of(cls, uptake: Uptake) -> Self:
+        lasting = np.bincount(uptake.items, uptake.weights).astype(np.float32)
+        newest = uptake.times.max(initial=0)
+        is_recent = uptake.times > max(newest - (1 + EARLIER_WINDOWS) * LONGEST_WINDOW, 0)
+        times = uptake.times[is_recent]
+        ages = np.maximum(newest - times, SHORTEST_WINDOW)
+        step = np.exp2(np.floor(np.log2(ages / AGE_PRECISION)))
+        moments = (times // step * step + step // 2).astype(np.int64)
+        cells, cell = np.unique(moments << 31 | uptake.items[is_recent], return_inverse=True)
+        accounts = np.bincount(cell, uptake.weights[is_recent]).astype(np.float32)
+        items = (cells & 0x7FFF_FFFF).astype(np.int32)
+        return cls((cells >> 31).astype(float), items, accounts, lasting)
 
     def periods(self, window: float, now: float) -> list[int]:
         """Where the earlier windows start among the tallies, and where the last one does."""
