@@ -73,7 +73,7 @@ def test_pairs_alone_are_shown_the_way_in():
 
 def test_guests_and_returns_in_an_order_log_are_counted_and_named():
     notes = Notes()
-    text = "Customer ID,SKU,Qty\nann,tea,12\n,tea,1\nann,mug,-1\n,mug,2\nbob,mug,0\nbob,nuts,0.5\n"
+    text = "Customer ID,SKU,Qty\nann,tea,12\n,tea,1\nann,mug,-1\n,mug,2\nbob,mug,2-\nbob,nuts,0.5\n"
     rows = read(text, "events", notes, type="purchase")
     assert [(row["user_id"], row["item_id"]) for row in rows] == [("ann", "tea"), ("bob", "nuts")]
     assert "2 rows left out, having no user, as a guest's: line 3, 5" in notes.text

@@ -190,6 +190,7 @@ def test_play_counts_are_said_to_be_counts_by_the_import_and_by_the_server(embed
     refit(embedded_api)
     assert status(embedded_api)["ratings_are"] == "counts"
     assert status(embedded_api)["rating_scale"] is None
+    assert recommend(embedded_api, "u0")["items"][0]["predicted_rating"] is None
     assert (user(embedded_api, "u0")["ratings"], user(embedded_api, "u0")["distrusted"]) == (10, 0)
 
 

@@ -114,6 +114,34 @@ def test_counts_and_ones_are_interest_and_none_is_distrusted(kind):
     assert not len(learner.relabelled())
 
 
+@pytest.mark.parametrize(
+    ("shares", "unrated"),
+    [
+        ((58, 0.2, 0.3, 1, 1, 5, 4, 7, 10, 7, 7), True),
+        ((54, 1, 3, 10, 16, 15), True),
+        ((45, 12, 5, 3, 2, 2, 2, 3, 5, 6, 15), False),
+        ((3, 1, 1, 2, 3, 8, 12, 22, 25, 13, 10), False),
+        ((80, 20), False),
+    ],
+)
+def test_a_pile_of_zeros_under_good_scores_means_not_rated(shares, unrated):
+    scale = learn_scale(site(levels(*shares, first=0)(np.random.default_rng(0), 5_000)))
+    assert (scale.meaning, scale.zero_is_unrated, scale.low > 0) == ("scores", unrated, unrated)
+
+
+def test_an_unrated_item_is_interest_and_its_later_rating_replaces_it():
+    rows = listeners(levels(60, 0, 2, 8, 15, 15, first=0))
+    model, _ = train(rows, [ItemFacts()] * 40)
+    users = np.arange(120)
+    assert np.mean(Replay(model, rows).lists(users, 5) // 20 == users[:, None] % 2) > 0.95
+
+    learner = Learner(model)
+    for value, ratings, in_taste in (0, 1, 0), (5, 1, 1), (0, 1, 0), (np.nan, 0, 0):
+        learner.learn(make_feedback(500, 3, value))
+        assert read_profile(model, learner.profiles([500])[0]).ratings == ratings
+        assert len(learner.fit(500)[2]) == in_taste
+
+
 def test_counts_that_an_earlier_model_distrusted_are_cleared_as_ratings():
     rows = listeners(KINDS["plays"][0])
     rows["reason"][:3] = Reason.OFF_SCALE

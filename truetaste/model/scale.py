@@ -20,6 +20,9 @@ MOST_LEVELS = 101
 QUORUM = 10
 """From this many accounts on, what only one of them does says nothing of the scale."""
 
+ENOUGH_RATINGS = 1_000_000
+"""Past this many, evenly spaced accounts speak for the rest."""
+
 TELLING_RATINGS, TELLING_ACCOUNTS = 20, 3
 """With fewer of either, ratings of 1 may just be poor marks."""
 
@@ -42,12 +45,14 @@ class Scale(NamedTuple):
     meaning: Meaning = "scores"
     """Other than scores, ratings show only interest, and the scale is that of a site of clicks."""
     usual_count: float = 1.0
+    zero_is_unrated: bool = False
+    """Among scores, 0 stands for an item that was taken up but not rated."""
 
     @property
     def plotted(self) -> tuple[float, float]:
         """The range of ratings that a chart should show."""
         if self.meaning == "scores":
-            return self.low, self.high
+            return 0.0 if self.zero_is_unrated else self.low, self.high
         return 0.0, self.usual_count * (16 if self.meaning == "counts" else 1)
 
     def admits(self, values: Floats) -> NDArray[np.bool_]:
@@ -59,13 +64,15 @@ class Scale(NamedTuple):
 
         A count up to the usual one weighs as a click, and each doubling adds half of one.
         """
-        if self.meaning == "scores":
+        if self.meaning == "scores" and not self.zero_is_unrated:
             return rows
-        rows, rated = rows.copy(), rows["kind"] == RATING
-        counts = rows["value"][rated]
+        rows, chosen = rows.copy(), rows["kind"] == RATING
+        if self.zero_is_unrated:
+            chosen &= rows["value"] == 0
+        counts = rows["value"][chosen] + self.zero_is_unrated
         doublings = np.log2(np.maximum(counts / self.usual_count, 1))
-        rows["value"][rated] = np.sign(counts) * np.minimum(1 + doublings / 2, HEAVIEST_COUNT)
-        rows["kind"][rated] = COUNTED
+        rows["value"][chosen] = np.sign(counts) * np.minimum(1 + doublings / 2, HEAVIEST_COUNT)
+        rows["kind"][chosen] = COUNTED
         return rows
 
     def describe(self) -> str:
@@ -76,7 +83,8 @@ class Scale(NamedTuple):
             return "Ratings look like counts, so each is read as interest: the more, the keener."
         if not self.known:
             return "There are no ratings to learn a scale from yet."
-        return f"Ratings are read as scores from {self.low:g} (worst) to {self.high:g} (best)."
+        ends = f"from {self.low:g} (worst) to {self.high:g} (best)"
+        return f"Ratings are read as scores {ends}{', and 0 as not rated' * self.zero_is_unrated}."
 
 
 def learn_scale(feedback: Feedback, given: tuple[float, float] | None = None) -> Scale:
@@ -97,6 +105,8 @@ def learn_scale(feedback: Feedback, given: tuple[float, float] | None = None) ->
         if np.mean(ratings < 0) < 0.1 and len(positive) and _are_counts(positive):
             usual = float(np.median(positive))
             return Scale(floor=-1e15, ceiling=1e15, meaning="counts", usual_count=usual)
+        if _zero_is_unrated(ratings, positive):
+            return _scale_of_scores(_bulk(positive))._replace(zero_is_unrated=True)
     return _scale_of_scores(_bulk(ratings))
 
 
@@ -109,6 +119,7 @@ def _representative(users: NDArray[np.int64], values: Floats) -> tuple[Floats, i
         return values, 0
     # Evenly spaced rows of each account, and of none more than nine accounts in ten have.
     taken = np.minimum(sizes, max(np.quantile(sizes, 0.9, method="lower"), FEW_RATINGS))
+    taken[np.arange(len(taken)) % (1 + taken.sum() // ENOUGH_RATINGS) > 0] = 0
     owners = np.repeat(np.arange(len(sizes)), taken)
     turns = np.arange(len(owners)) - (np.cumsum(taken) - taken)[owners]
     values = values[order[starts[owners] + turns * sizes[owners] // taken[owners]]]
@@ -144,6 +155,14 @@ def _are_counts(positive: Floats) -> bool:
     mostly_once = tallies[0] - chance[0] > 3 * tallies[:5][-1]
     falling = np.diff(tallies) <= np.maximum(chance[1:], 0.01 * len(positive))
     return bool(mostly_once and falling.all())
+
+
+def _zero_is_unrated(ratings: Floats, positive: Floats) -> bool:
+    """As on sites for books. Were so many that unhappy, the next worst scores would be common."""
+    zeros = np.count_nonzero(ratings == 0)
+    if zeros < 0.4 * len(ratings) or ratings[0] < 0 or len(np.unique(positive)) < 4:
+        return False
+    return bool(np.count_nonzero(positive <= np.quantile(positive, 0.95) / 5) < zeros / 20)
 
 
 def _scale_of_scores(bulk: Floats) -> Scale:

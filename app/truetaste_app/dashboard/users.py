@@ -22,13 +22,13 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
         history = histories.of_users(connection, keys)
         event_names = {kind: name for name, kind in event_types.kinds(connection).items()}
     service.model_cache.sync_catalogue()
-    _, model, available, catalogue = snapshot = service.model_cache.snapshot
+    _, model, available, _ = snapshot = service.model_cache.snapshot
     query = Query(LIST_LENGTH, objective, explore=False)
     (ours,) = preview(service, model, available, [user_id], query)
     (theirs,) = preview(service, model.undefended, available, [user_id], query)
     describe, causes = service.recommender.describe, service.recommender.explain
     reasons = causes(snapshot, user_id, ours.items, objective)
-    explained = zip(describe(catalogue, ours), reasons, strict=True)
+    explained = zip(describe(snapshot, ours), reasons, strict=True)
     newest = history[["item", "kind", "value", "time", "reason"]][-ROWS_SHOWN:].tolist()
     return user.model_dump(exclude={"preference_vector"}) | {
         "scale": model.scale.plotted,
@@ -44,5 +44,5 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
             for item, kind, value, time, reason in newest
         ],
         "defended": [item | {"because": because} for item, because in explained],
-        "undefended": describe(catalogue, theirs),
+        "undefended": describe(snapshot, theirs),
     }

@@ -23,7 +23,6 @@ from truetaste_app.files.reading import read_rows
 MOST_RATINGS = 500_000
 """The peers are tuned over grids, so a larger file is sampled, by user."""
 FEWEST_USERS, FEWEST_ITEMS = 20, 20
-MANY_ZEROS = 0.25
 
 
 class Ratings(NamedTuple):
@@ -53,10 +52,14 @@ class Ratings(NamedTuple):
                 "Most users' ratings have no times, or all the same, so a random fifth of theirs "
                 "is hidden. Live ratings have times, which help both lists and the fraud scan."
             )
-        zeros = np.mean(values == 0)
-        if self.are_scores and self.scale.low == 0 and self.scale.high > 1 and zeros > MANY_ZEROS:
+        if self.scale.zero_is_unrated:
             remarks.append(
-                f"{zeros:.0%} of the ratings are 0, which is read as the worst score. If it means "
+                f"{np.mean(self.rows['kind'] != RATING):.0%} of the ratings are 0. They count as "
+                "clicks, so a list that finds one has a hit, and no error is measured on them."
+            )
+        elif self.are_scores and self.scale.high > 1 and (zeros := np.mean(values == 0)) > 0.25:
+            remarks.append(
+                f"{zeros:.0%} of the ratings are 0, which is read as a score. If it means "
                 '"not rated", these figures mislead: leave them out, and import them as events.'
             )
         return remarks

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import run_starts
+from truetaste.feedback import RATING, run_starts
 from truetaste.model.config import Method, ModelConfig
 from truetaste.model.trainer import train
 from truetaste.simulation import ranking
@@ -154,11 +154,12 @@ def generated_regret(rounds: int, people: int) -> Curves:
 
 
 def replayed_regret(ratings: Ratings) -> Curves:
-    if not ratings.are_scores or not np.ptp(ratings.rows["value"]):
+    scores = ratings.rows[ratings.rows["kind"] == RATING]
+    if len(np.unique(scores["value"])) < 2:
         raise Unmeasurable("it is rating lost, and these ratings do not say which item is better")
-    if not can_replay(ratings.rows):
+    if not can_replay(scores):
         raise Unmeasurable("too few users have ten ratings to replay")
-    cast = Cast(ratings.rows, ratings.facts, REPLAYED_PEOPLE)
+    cast = Cast(scores, ratings.facts, REPLAYED_PEOPLE)
     worlds = {attack: ReplayedWorld(cast, attack) for attack in matrix.ATTACKS}
     noise = cast.liking.noise
     ridge = tune(grid(LinUCB, ridge=noise * np.array([0.5, 1, 2])), [worlds["none"]])

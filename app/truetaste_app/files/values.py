@@ -100,9 +100,10 @@ class Converter:
         return self._number(value) if value.strip() else None
 
     def _price(self, value: Any) -> Any:
+        value = None if _is_blank(value) else self._text(value)
         with suppress(ValueError):  # "on request" is a price too
             return self._rating(value.strip("$€£¥ ") if type(value) is str else value)
-        return None if _is_blank(value) else self._text(value)
+        return value
 
     def _type(self, value: Any) -> Any:
         if type(value) is not str:
@@ -170,7 +171,7 @@ def _attributes(value: Any) -> Any:
 
 def _quantity(value: Any) -> bool:
     """Whether anything changed hands: not if it is zero or negative, however that is written."""
-    return not re.match(r"\s*([-−(]|[0.,]+\s*$)", str(value))
+    return not re.match(r"[-−(]|[0.,]+$|.*\d-$", str(value).strip())
 
 
 def _flag(value: Any) -> Any:

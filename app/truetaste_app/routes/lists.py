@@ -40,7 +40,9 @@ class ListedItem(BaseModel):
     item_id: str
     title: str | None
     score: float = Field(description="What the list is ordered by, explored slots aside.")
-    predicted_rating: float | None = Field(description="On your scale; null for an unknown item.")
+    predicted_rating: float | None = Field(
+        description="On your scale; null for an unknown item, and where ratings are not scores."
+    )
     explored: bool
 
 

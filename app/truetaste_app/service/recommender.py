@@ -13,7 +13,6 @@ from truetaste.model.ranking.baskets import NO_ROWS, as_feedback
 from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.query import Keys, Page, Query
 from truetaste.model.ranking.ranker import rank, similar
-from truetaste.serving.catalogue import Catalogue
 from truetaste.serving.model_cache import Snapshot
 from truetaste.store.feedback import histories, users
 from truetaste.store.sql.database import Database
@@ -89,16 +88,17 @@ class Recommender:
         """Only to be looked at, so not logged."""
         snapshot = self._profiles.current_snapshot()
         page = similar(snapshot.model, key_of(item_id, snapshot), n, snapshot.available)
-        return self.describe(snapshot.catalogue, page)
+        return self.describe(snapshot, page)
 
-    def describe(self, catalogue: Catalogue, page: Page) -> list[Answer]:
-        ids, facts = catalogue.ids, catalogue.facts
+    def describe(self, snapshot: Snapshot, page: Page) -> list[Answer]:
+        ids, facts = snapshot.catalogue.ids, snapshot.catalogue.facts
+        predicts = snapshot.model.scale.meaning == "scores"
         return [
             {
                 "item_id": ids[key],
                 "title": facts[key].title,
                 "score": score,
-                "predicted_rating": predicted,
+                "predicted_rating": predicted if predicts else None,
                 "explored": explored,
             }
             for key, score, predicted, explored in zip(
@@ -171,7 +171,7 @@ class Recommender:
             found[position] = undefended
 
     def _items(self, snapshot: Snapshot, ask: Ask, query: Query, page: Page) -> list[Answer]:
-        items = self.describe(snapshot.catalogue, page)
+        items = self.describe(snapshot, page)
         if ask.explain:
             with suppress(Unavailable):
                 causes = self.explain(

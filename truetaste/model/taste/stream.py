@@ -126,7 +126,9 @@ def _find(states: UserStates, account: Record, item: int, kind: int) -> int:
     for at in range(len(items)):  # counting vectorises, and most rows are new
         matches += items[at] == item
     for at in range(len(items) if matches else 0):
-        if items[at] == item and states.rows[account.start + at].kind == kind:
+        # A rating is the same row, whether or not it is read as an event.
+        same_kind = max(states.rows[account.start + at].kind, RATING) == max(kind, RATING)
+        if items[at] == item and same_kind:
             return account.start + at
     return -1
 
