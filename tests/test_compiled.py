@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+from tests.packaging.tools import ROOT
+
 KERNEL = """from truetaste.compiled import kernel
 from truetaste_probe_routine import answer
 
@@ -31,3 +33,8 @@ def test_a_kernel_is_compiled_again_when_a_file_that_it_calls_changes(tmp_path):
 def test_kernels_run_where_the_cache_cannot_be_written(tmp_path):
     (tmp_path / "file").touch()
     assert answer_and_cache_hits(tmp_path, tmp_path / "file" / "cache", 3) == ["3", "0"]
+
+
+def test_warming_up_leaves_no_kernel_for_a_request_or_a_container_to_compile(tmp_path):
+    command = [sys.executable, "-m", "tests.late_kernels", tmp_path]
+    assert subprocess.check_output(command, cwd=ROOT, text=True).split() == []
