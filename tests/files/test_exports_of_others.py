@@ -92,6 +92,8 @@ def test_the_id_that_every_row_has_is_the_one_taken():
     full = "ID,SKU,Name\n" + "".join(f"{n},s{n},Tea\n" for n in range(200))
     assert read(full, "items")[0]["item_id"] == "s0"
     assert read(full + "200,,Gift card\n", "items")[0]["item_id"] == "0"
+    assert read("id,title,artist\n1,Help,Beatles\n", "items")[0]["item_id"] == "1"
+    assert "item_id: is missing" in refusal("track_id,artist_id\n1,7\n,7\n", "items")
     assert read('{"id": 1, "sku": "a"}\n{"id": 2}\n', "items")[0]["item_id"] == "1"
 
 

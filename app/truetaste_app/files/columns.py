@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from truetaste_app.files.options import FileError, Kind
 
 _ITEM = "item movie product book isbn asin sku film song track article video game anime business"
-_ITEM += " artist stockcode handle lineitemsku"
 _USER = "user customer reviewer visitor member account person"
 
 
@@ -20,7 +19,10 @@ _FEEDBACK = {
     "event_id": "eventid",
     "recommendation_id": "recommendationid",
 }
-_WHO_AND_WHAT = {"user_id": f"{_ids(_USER)} uid username", "item_id": f"{_ids(_ITEM)} iid"}
+_WHO_AND_WHAT = {
+    "user_id": f"{_ids(_USER)} uid username",
+    "item_id": f"{_ids(_ITEM)} iid stockcode lineitemsku handle artistid artist",
+}
 _RATING = "rating ratings stars starrating score overall bookrating userrating"
 _RATING += " eventvalue value weight count playcount plays"
 ALIASES = {
@@ -32,7 +34,7 @@ ALIASES = {
         "quantity": "quantity qty lineitemquantity",
     },
     Kind.ITEMS: {
-        "item_id": f"{_ids(_ITEM)} id",
+        "item_id": f"{_ids(_ITEM)} id stockcode handle artistid",
         "title": "title name movietitle booktitle productname itemname",
         "tags": "tags genres categories labels keywords tag genre category",
         "vector": "vector embedding",
@@ -101,9 +103,10 @@ class Columns:
         return found
 
     def prefer_full_id(self, names: Sequence[object], is_full: Callable[[int], bool]) -> None:
-        """Where a catalogue has several ids, as ID and SKU, take the first that every row has."""
+        """Where some items lack the best-named id, such as a SKU, take the shop's own."""
         plain, aliases = list(map(_plain, names)), self._aliases["item_id"]
-        rivals = [alias for alias in aliases if alias in plain]
+        found = [alias for alias in aliases if alias in plain]
+        rivals = found[:1] + [alias for alias in found[1:] if alias in ("id", "handle")]
         if len(rivals) > 1 and self.required == ["item_id"]:
             aliases.insert(0, next((r for r in rivals if is_full(plain.index(r))), rivals[0]))
 

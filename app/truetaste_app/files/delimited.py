@@ -49,8 +49,9 @@ def _delimiter(sample: list[str], columns: Columns) -> str:
 
 
 def _split(lines: Iterable[str], delimiter: str, sample: list[str]) -> Iterator[tuple[int, Record]]:
-    """Files with tabs, bars or double colons often escape nothing, so a quotation mark in one may
-    be just that. It is, if taking it for quoting would fail or would join whole rows or cells.
+    """Records by line. Files with tabs, bars or double colons often escape nothing.
+
+    There a quotation mark is text if taking it for quoting would fail, or join whole rows or cells.
     """
     if delimiter == "::":
         yield from enumerate((_as_written(line, delimiter) for line in lines), 1)

@@ -46,7 +46,7 @@ DESCENT_FROM = 4
 AMPLITUDE_STRENGTH, BIAS_STRENGTH = 30.0, 2.0
 """How many coefficients the usual value of each prior variance counts for."""
 
-routine(descend)
+routine(descend)  # so that kernels can call it
 
 
 @routine

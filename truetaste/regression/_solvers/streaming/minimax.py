@@ -12,7 +12,7 @@ RADIUS = 0.05
 ROUNDS = 6
 SMALLEST_RESIDUAL = 0.1
 
-step(bound_worst_case)
+step(bound_worst_case)  # so that kernels can call it
 
 
 @routine

@@ -62,7 +62,7 @@ SHORTEST_RUN = 8
 IRLS_KNEE = 0.5
 """Under IRLS a residual of up to this many standard deviations has full weight."""
 
-step(irls_weight)
+step(irls_weight)  # so that kernels can call it
 
 
 @step
