@@ -7,6 +7,7 @@ from tests.items.worlds import (
     FACTS,
     GENRE,
     ITEMS,
+    NEWCOMER,
     NO_ROWS,
     anonymous_page,
     everything,
@@ -16,11 +17,12 @@ from tests.items.worlds import (
     share_of,
     shop,
 )
-from truetaste.feedback import ItemFacts
+from truetaste.feedback import ItemFacts, make_feedback
 from truetaste.model.interest import parameters as interest
+from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.ranker import Query, rank, similar
-from truetaste.model.ranking.scorer import contributions
 from truetaste.model.ranking.top_k import take_best
+from truetaste.model.taste.profile import unpack
 from truetaste.model.trainer import train
 
 keys = st.lists(st.integers(0, ITEMS - 1), max_size=ITEMS).map(lambda k: np.array(k, np.int32))
@@ -134,33 +136,54 @@ def test_scores_are_the_documented_sum():
         candidates=np.arange(ITEMS, dtype=np.int32),
     )
     half, mix = model.interest, model.interest.mix
-    total = mix.recency[:3].sum() + interest.PRIOR_WEIGHT
-    weights = mix.recency[2::-1] * interest.PULLS[interest.encode(0, stars, 1, 5)] / total
-    follows = np.zeros(ITEMS)
-    np.add.at(follows, half.followers[rated], weights[:, None] * half.follows[rated])
-    popularity = interest.LASTING_POPULARITY + interest.PRIOR_WEIGHT / total
+    beliefs = unpack(model, profiles(model, make_feedback(NEWCOMER, rated, stars, 1.7e9))).beliefs
+    ages = beliefs[::-1].cumsum()[::-1] - beliefs
+    fresh = beliefs * np.interp(ages, np.arange(len(mix.recency)), mix.recency)
+    pulls, prior = interest.PULLS[interest.encode(0, stars, 1, 5)], interest.PRIOR_WEIGHT
+    lasting, visit = (each * pulls / (each.sum() + prior) for each in (beliefs, fresh))
+
+    def tied(neighbours, weights):
+        ties = weights[:, None] * neighbours.strengths[rated]
+        return np.bincount(neighbours.items[rated].ravel(), ties.ravel(), ITEMS)
+
+    follows = mix.follows * tied(half.followers, visit)
+    wishes = np.outer(lasting, mix.lasting_audience) + np.outer(visit, mix.visit_audience)
+    popularity = mix.lasting_popularity + prior / (fresh.sum() + prior)
     affinity = (
-        half.targets[:, :-1] @ (mix.shared_audience * (weights @ half.sources[rated]))
-        + mix.follows * follows
+        half.targets[:, :-1] @ (wishes * half.sources[rated]).sum(axis=0)
+        + mix.companions * tied(half.companions, lasting)
+        + follows
         + mix.popularity * popularity * half.targets[:, -1]
     )
     facts = model.liking.vectors[:, 1 : 1 + len(mix.likeness)]
-    likeness = facts @ (mix.likeness * (weights @ (facts[rated] - mix.usual_facts)))
+    likeness = facts @ (mix.likeness * (visit @ (facts[rated] - mix.usual_facts)))
     term = (
         np.array(page.scores)[np.argsort(page.items)]
         - np.array(liked.scores)[np.argsort(liked.items)]
     )
-    expected = np.sign(affinity) * np.log1p(np.abs(affinity)) + likeness
-    assert term / mix.unit == pytest.approx(expected, abs=0.061)
+    terms, powers = np.array([affinity, follows]), np.array([mix.affinity_power, mix.follows_power])
+    expected = powers @ (np.sign(terms) * np.log1p(np.abs(terms))) + likeness
+    assert term / mix.unit == pytest.approx(expected, abs=0.061 * powers.sum())
     assert liked.predicted == pytest.approx(np.clip(liked.scores, 1, 5), abs=1e-5)
 
 
-def test_the_rating_of_its_own_genre_explains_an_item():
-    model = shop()
-    items, codes = np.array([1, 2, 5], np.int32), np.array([-21, -21, 0], np.int8)
-    shares = contributions(model.table, model.interest, items, codes, [9, 10])
-    assert shares.argmax(axis=1).tolist() == [0, 1]
-    assert not shares[:, 2].any()
+@pytest.mark.parametrize("objective", ["blend", "rating"])
+def test_the_rating_of_its_own_genre_explains_an_item(objective):
+    rows = make_feedback(NEWCOMER, [1, 2], 5.0, 1.7e9 + np.arange(2))
+    reasons = explain(shop(), rows, [9, 10], n=1, objective=objective)
+    assert [[place for place, _ in each] for each in reasons] == [[0], [1]]
+
+
+@pytest.mark.parametrize("objective", ["blend", "rating"])
+def test_only_other_items_that_the_user_liked_explain_an_item(objective):
+    clicks = make_feedback(NEWCOMER, [1, 2, 3, 5], 1.0, 1.7e9, kind=1)
+    ratings = make_feedback(NEWCOMER, [1, 2, 9], [5, 1, 4], 1.7e9 + 1)
+    dislike = make_feedback(NEWCOMER, [3], -1.0, 1.7e9 + 2, kind=2)
+    rows = np.concatenate([clicks, ratings, dislike])
+    reasons = explain(shop(), rows, range(ITEMS), n=8, objective=objective)
+    named = [[int(rows["item"][place]) for place, _ in each] for each in reasons]
+    assert {1, 9} <= {item for each in named for item in each} <= {1, 5, 9}
+    assert all(item not in each and len(set(each)) == len(each) for item, each in enumerate(named))
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

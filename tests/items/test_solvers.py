@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from truetaste.model.interest import audiences
+from truetaste.model.interest import audiences, neighbours
 from truetaste.model.interest.audiences import Trails
 from truetaste.regression._solvers.factorization import Factors, Grouping, half_step
 
@@ -49,7 +49,7 @@ def test_audiences_are_the_eigenvectors_of_the_co_occurrences():
     lengths, near = np.repeat(np.diff(trails.starts), np.diff(trails.starts)), audiences.NEARNESS
     whole = audiences.WHOLE_HISTORY * 2 * near / (lengths + 2 * near)
     together = one_hot.T @ (weights * (np.exp(-abs(gaps) / near) + whole)) @ one_hot
-    sources, targets, _ = audiences.shared_audiences(trails, trails.sizes(40))
+    sources, targets, *_ = audiences.shared_audiences(trails, trails.sizes(40))
     together -= np.diag(audiences.SELF_PAIRS * trails.sizes(40))
     balance = sources[:, 0] / targets[:, 0]
     leading = np.linalg.eigh(together * np.outer(balance, balance))[1][:, :-6:-1]
@@ -57,16 +57,20 @@ def test_audiences_are_the_eigenvectors_of_the_co_occurrences():
     assert abs(cosines) == pytest.approx(1, abs=1e-3)
 
 
-def test_followers_are_the_items_that_most_often_came_soon_after():
+def test_neighbours_are_the_items_most_often_around_and_soon_after():
     trails, weights, gaps, one_hot = trails_and_pairs(120)
-    soon = np.pad(audiences.FOLLOW_WEIGHTS, (1, 1000))[gaps.clip(0)]
     sizes = trails.sizes(120)
-    shrunk = sizes + audiences.SHRINKAGE
-    expected = one_hot.T @ (weights * soon) @ one_hot * np.outer(shrunk**-0.65, shrunk**-0.3)
-    np.fill_diagonal(expected, 0)
-    items, strengths = audiences.followers(trails, sizes)
-    assert strengths == pytest.approx(
-        np.take_along_axis(expected, items, 1) * (strengths > 0), 1e-4
-    )
-    best = np.sort(expected)[:, -audiences.FOLLOWERS :]
-    assert strengths.sum(axis=1) == pytest.approx(best.sum(axis=1), rel=1e-2)
+    shrunk, broad = sizes + audiences.SHRINKAGE, audiences.shared_audiences(trails, sizes)
+    usual = neighbours.EXPECTED_SHARE * (broad.expected @ broad.targets.T).clip(0)
+    found = neighbours.neighbours(trails, sizes, np.ones(120, np.float32), broad)
+    reaches = neighbours.AROUND, neighbours.AFTER
+    for (items, strengths), reach, known in zip(found, reaches, (usual, 0), strict=True):
+        near = np.pad(reach.weights, 1000)[gaps + 1000 + reach.behind]
+        expected = one_hot.T @ (weights * near) @ one_hot - known
+        expected *= np.outer(shrunk**-reach.source_power, shrunk**-reach.target_power)
+        np.fill_diagonal(expected, 0)
+        assert strengths == pytest.approx(
+            np.take_along_axis(expected, items, 1) * (strengths > 0), 1e-3, 1e-6
+        )
+        best = np.sort(expected.clip(0))[:, -neighbours.NEIGHBOURS :]
+        assert strengths.sum(axis=1) == pytest.approx(best.sum(axis=1), rel=1e-2)

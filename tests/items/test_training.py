@@ -20,6 +20,7 @@ from truetaste.fraud import Incident
 from truetaste.model.config import ModelConfig
 from truetaste.model.model import Model
 from truetaste.model.ranking.ranker import Query, rank, similar
+from truetaste.model.serialization import flatten
 from truetaste.model.trainer import train
 
 TARGET = ITEMS - 1
@@ -30,7 +31,7 @@ def joined(*parts):
 
 
 def item_side(model):
-    return [*model.liking[:6], *model.interest[:6], *model.interest.mix]
+    return [*model.liking[:6], *flatten(model.interest, "interest").values()]
 
 
 def same(first, second):
@@ -117,12 +118,12 @@ def test_long_vectors_keep_their_neighbours():
 @pytest.mark.parametrize(("in_order", "remembered"), [(True, (0, 0.2)), (False, (0.2, 1))])
 def test_recency_counts_only_where_order_tells_something(in_order, remembered):
     rng = np.random.default_rng(4)
-    steps = np.tile(np.arange(30), 200)
-    users = np.repeat(np.arange(200), 30)
-    items = rng.integers(0, 1000, 200)[users] + 2 * steps + rng.integers(0, 2, len(steps))
+    steps = np.tile(np.arange(30), 600)
+    users = np.repeat(np.arange(600), 30)
+    items = rng.integers(0, 3000, 600)[users] + 2 * steps + rng.integers(0, 2, len(steps))
     times = (
         1.6e9
-        + rng.uniform(0, 3e7, 200)[users]
+        + rng.uniform(0, 3e7, 600)[users]
         + 60 * (steps if in_order else rng.permutation(steps))
     )
     model, _ = train(in_history_order(make_feedback(users, items, 1.0, times, kind=1)), [])

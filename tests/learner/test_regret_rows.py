@@ -70,7 +70,8 @@ def test_the_estimate_of_regret_is_within_a_quarter_of_the_truth(attack):
 def test_on_jester_it_costs_honest_people_little_and_undoes_most_damage():
     public_data("jester")
     ratings = jester()
-    comparison = compare_matrix(ratings[:2000], ratings[2000:2200], ratings[2200:], (-10.0, 10.0))
+    people = ratings[:2000], ratings[2000:2200], ratings[2200:]
+    comparison = compare_matrix(*people, (-10.0, 10.0), objective="rating")
     regret = partial(final, comparison)
     assert regret("TrueTaste", "none") < 1.03 * regret(RIDGE, "none")
     for attack, undone in ("flip", 0.5), ("click fraud", 0.85):

@@ -1,4 +1,4 @@
-"""What histories say about items: who shares an audience, and what comes after what."""
+"""The broad audiences of items: the leading directions of their co-occurrences."""
 
 from typing import NamedTuple, Self
 
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from truetaste.compiled import compiled
 from truetaste.feedback import run_starts
 from truetaste.model.spectral import Matrix, leading_directions
-from truetaste.regression._solvers.factorization import Grouping
 
 DIRECTIONS = 48
 NEARNESS = 25.0
@@ -19,11 +18,6 @@ WHOLE_HISTORY = 2.0
 
 SELF_PAIRS = 1.25
 """Taken off the diagonal, where a row paired with itself adds 1 to 3 and says nothing."""
-
-FOLLOWERS = 64
-FOLLOW_WEIGHTS = np.exp(-np.arange(24) / 10).astype(np.float32)
-MOST_SAMPLES = 1500
-"""An item with more rows than this has its followers counted from an even sample of them."""
 
 SHRINKAGE = 10.0
 """Added to each item's count, so that a few rows cannot tie it closely to anything."""
@@ -55,6 +49,8 @@ class Audiences(NamedTuple):
     """The same, longer for an item with a larger audience."""
     strengths: NDArray[np.float32]
     """Of each coordinate, as a share of the first."""
+    expected: Matrix
+    """Its inner products with the targets are the co-occurrences that audiences account for."""
 
 
 def shared_audiences(trails: Trails, sizes: Matrix) -> Audiences:
@@ -70,17 +66,10 @@ def shared_audiences(trails: Trails, sizes: Matrix) -> Audiences:
         return balance * _co_occurrences_times(trails, balance * basis) - self_pairs * basis
 
     values, vectors = leading_directions(multiply, len(sizes), DIRECTIONS)
-    values /= max(values[0], np.float32(1e-30))
-    vectors *= values**0.15
-    return Audiences(vectors, np.divide(vectors, balance), values)
-
-
-def followers(trails: Trails, sizes: Matrix) -> tuple[NDArray[np.int32], Matrix]:
-    """For each item, those that most often came soon after it, and how strongly."""
-    ends = np.repeat(trails.starts[1:].astype(np.int32), np.diff(trails.starts))
-    by_item = Grouping.of(trails.items, ends, len(sizes))
-    items, strengths = _followers(trails, by_item, (sizes + SHRINKAGE) ** -0.3)
-    return items, strengths * ((sizes + SHRINKAGE) ** -0.65)[:, None]
+    strengths = values / max(values[0], np.float32(1e-30))
+    vectors *= strengths**0.15 * np.where(vectors.sum(axis=0) < 0, np.float32(-1), 1)
+    targets = np.divide(vectors, balance)
+    return Audiences(vectors, targets, strengths, targets * (values[0] * strengths**0.7))
 
 
 @compiled(fastmath=True)
@@ -108,49 +97,3 @@ def _co_occurrences_times(trails: Trails, basis: Matrix) -> Matrix:
                 product[item, axis] += strength * (near[axis] + whole * total[axis])
                 near[axis] = (near[axis] + strength * basis[item, axis]) * decay
     return product
-
-
-@compiled(fastmath=True)
-def _followers(trails: Trails, by_item: Grouping, rarity: Matrix) -> tuple[NDArray, Matrix]:
-    """`by_item.others` holds where each row's history ends."""
-    n_items = len(rarity)
-    items = np.zeros((n_items, FOLLOWERS), np.int32)
-    strengths = np.zeros((n_items, FOLLOWERS), np.float32)
-    totals = np.zeros(n_items, np.float32)
-    found, scores = np.empty(n_items + 1, np.int32), np.empty(n_items, np.float32)
-    for item in range(n_items):
-        count, first, end = 0, by_item.starts[item], by_item.starts[item + 1]
-        stride = 1 + (end - first) // MOST_SAMPLES
-        for cell in range(first, end, stride):
-            row = by_item.cells[cell]
-            for gap in range(min(len(FOLLOW_WEIGHTS), by_item.others[cell] - row - 1)):
-                later = trails.items[row + 1 + gap]
-                weight = np.float32(stride) * FOLLOW_WEIGHTS[gap] * trails.strengths[row + 1 + gap]
-                found[count] = later
-                count += totals[later] == 0
-                totals[later] += weight * trails.strengths[row] + np.float32(1e-20)
-        totals[item] = 0
-        for place in range(count):
-            scores[place] = totals[found[place]] * rarity[found[place]]
-            totals[found[place]] = 0
-        _keep_strongest(found[:count], scores[:count], items[item], strengths[item])
-    return items, strengths
-
-
-@compiled(fastmath=True)
-def _keep_strongest(found: NDArray, scores: Matrix, items: NDArray, strengths: Matrix) -> None:
-    """Fill `items` with about the strongest, in no order, by bisecting for the bar."""
-    too_low, bar = np.float32(0), np.float32(0)
-    if len(found) > len(items):
-        for score in scores:
-            bar = score if score > bar else bar
-        for _ in range(14):
-            middle, above = (too_low + bar) / np.float32(2), np.int32(0)
-            for place in range(len(scores)):
-                above = np.int32(above + np.int32(scores[place] > middle))
-            too_low, bar = (middle, bar) if above > len(items) else (too_low, middle)
-    kept = 0
-    for place in range(len(found)):
-        if scores[place] > bar:
-            items[kept], strengths[kept] = found[place], scores[place]
-            kept += 1

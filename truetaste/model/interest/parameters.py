@@ -1,11 +1,17 @@
-"""Interest: whether a user would engage with an item, judged from their newest trusted rows.
+"""Interest: whether a user would engage with an item, judged from the rows that are believed.
 
-Each row has a weight: its pull (negative for a low rating or a dislike) times its recency. Then
+Each row has a pull (negative for a low rating or a dislike) and a belief. Their product is its
+weight in the *lasting* taste; times its recency, it is its weight in the present *visit*. Then
 
-    affinity[i] = Σ weight * (sources[row] @ targets[i] + follows(row, i)) + popularity of i
-    interest[i] = unit * (log(1 + affinity[i]) + Σ weight * likeness of the facts of row and i)
+    follows[i]  = Σ visit * (how strongly i follows the row's item)
+    affinity[i] = Σ (lasting + visit) * sources[row] @ targets[i]
+                  + Σ lasting * (how strongly i is a companion of the row's item)
+                  + follows[i] + popularity of i
+    interest[i] = a * log(1 + affinity[i]) + b * log(1 + follows[i])
+                  + Σ visit * likeness of the facts of row and i
 
-The logarithm makes interest a log of odds, which can be added to a predicted rating. It is
+with a factor from `Mix` on each term. The logarithms make interest a log of odds, which can be
+added to a predicted rating, and put first what both the taste and the visit speak for. They are
 taken by sign, so that a negative affinity pushes an item away.
 """
 
@@ -15,20 +21,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.compiled import compiled
-from truetaste.feedback import RATING
+from truetaste.feedback import RATING, Feedback
 from truetaste.model.content import Description
 from truetaste.model.spectral import Matrix
 
-RECENT = 128
+RECENT = 256
 """How many of a user's newest trusted rows their interest rests on."""
-
-FOLLOWED = 24
-"""How many of those bring in the items that followed them."""
 
 PRIOR_WEIGHT = 0.5
 """Popularity counts for this much of one new row, so it fades as rows come in."""
 
-LASTING_POPULARITY = 0.15
+LEAST_FOLLOWED = 0.01
+"""A row with less of the visit than this brings in no followers."""
 
 RATING_LEVELS = 20
 EVENT_LEVELS = 8
@@ -40,6 +44,15 @@ def encode(kind: NDArray, value: NDArray, low: float, high: float) -> NDArray[np
     rating = -1 - np.rint(np.clip((value - low) / (high - low), 0, 1) * RATING_LEVELS)
     event = 64 + np.rint(np.clip(value * EVENT_LEVELS, -63, 63))
     return np.where(kind == RATING, rating, event).astype(np.int8)
+
+
+def with_repeats(rows: Feedback) -> NDArray[np.float64]:
+    """Each row's value, for its own user: an event that recurs weighs more, but ever less so.
+
+    Other people's lists take no notice of repeats.
+    """
+    repeats = np.where(rows["kind"] > RATING, rows["count"], 1).clip(1)
+    return rows["value"] * (1 + np.log(repeats) / 2)
 
 
 def _pulls() -> NDArray[np.float32]:
@@ -59,16 +72,42 @@ class Mix(NamedTuple):
     """How the parts of interest are weighed."""
 
     recency: NDArray[np.float32]
-    """By age in rows, from 1 for the newest."""
-    shared_audience: NDArray[np.float32]
-    """One weight for each coordinate of the sources."""
+    """By age in believed rows, from 1 for the newest."""
+    lasting_audience: NDArray[np.float32]
+    visit_audience: NDArray[np.float32]
+    """Both have a weight for each coordinate of the sources."""
+    companions: float
     follows: float
     popularity: float
+    lasting_popularity: float
+    """What is left of popularity's weight, which starts 1 higher, after many rows."""
+    affinity_power: float
+    follows_power: float
     likeness: NDArray[np.float32]
     """One weight for each of the leading columns of facts."""
     usual_facts: NDArray[np.float32]
     unit: float
     """The rating that one unit of log odds is worth."""
+
+
+class Neighbours(NamedTuple):
+    """A row an item: those tied to it, and how strongly. Items newer than the fit have no row."""
+
+    items: NDArray[np.int32]
+    strengths: Matrix
+
+
+class Habits(NamedTuple):
+    """What is usual on this site, against which a user's rows are judged."""
+
+    familiarity: Matrix
+    """Each item's audience over the mean audience. Items newer than the fit have none."""
+    emphasis: Matrix
+    """Weighs the coordinates of the sources when rows are compared."""
+    continuity: float
+    """The usual cosine between a history's newest rows and those before; 0 if order is unknown."""
+    heeds_answers: bool
+    """Whether ratings that answer our own lists count as interest."""
 
 
 class Interest(NamedTuple):
@@ -78,12 +117,12 @@ class Interest(NamedTuple):
     """The same directions scaled by the audience's size. The last column is popularity."""
     traits: Matrix
     """The item's facts, of length 1."""
-    followers: NDArray[np.int32]
-    """The items that most often came soon after each. Newer items have no row."""
-    follows: Matrix
+    companions: Neighbours
+    followers: Neighbours
     from_traits: Matrix
     """Takes the traits of an item without feedback to its source."""
     newcomer_size: float
+    habits: Habits
     mix: Mix
 
     def of_newcomers(self, description: Description) -> tuple[Matrix, Matrix, Matrix]:
@@ -100,40 +139,53 @@ class Recents(NamedTuple):
     items: NDArray[np.int32]
     codes: NDArray[np.int8]
     """From `encode`; 0 for a row that is not to count."""
+    beliefs: Matrix
+    """How far each row is taken for the owner's interest, from 0 to 1."""
     seen: NDArray[np.bool_]
     """Whether the row keeps its item out of the user's lists."""
 
 
-@compiled()
-def weigh_rows(recents: Recents, recency: Matrix, n_items: int) -> tuple[Matrix, Matrix]:
-    """The weight of each row, and for each user that of popularity."""
-    weights = np.zeros(len(recents.items), np.float32)
-    popularity = np.empty(len(recents.starts) - 1, np.float32)
-    for user in range(len(popularity)):
-        first, end = recents.starts[user], recents.starts[user + 1]
-        age, total = 0, PRIOR_WEIGHT
-        for row in range(end - 1, first - 1, -1):
-            if age < len(recency) and recents.codes[row] and recents.items[row] < n_items:
-                weights[row] = recency[age] * PULLS[recents.codes[row]]
-                total += recency[age]
-                age += 1
-        for row in range(first, end):
-            weights[row] *= 1 / total
-        popularity[user] = LASTING_POPULARITY + PRIOR_WEIGHT / total
-    return weights, popularity
+class RowWeights(NamedTuple):
+    lasting: Matrix
+    visit: Matrix
+    novelty: Matrix
+    """For each user, from 1 with no rows toward 0 with many."""
 
 
 @compiled(fastmath=True)
-def add_follows(interest: Interest, items: NDArray, weights: Matrix, affinity: Matrix) -> None:
-    """Add to `affinity` what came after one user's newest rows in other people's histories."""
-    left = FOLLOWED
-    for row in range(len(items) - 1, -1, -1):
-        if left and weights[row] and items[row] < len(interest.followers):
-            left -= 1
-            weight = weights[row] * np.float32(interest.mix.follows)
-            followers, follows = interest.followers[items[row]], interest.follows[items[row]]
-            for place in range(len(followers)):
-                affinity[np.uint32(followers[place])] += weight * follows[place]
+def weigh_rows(recents: Recents, recency: Matrix, n_items: int) -> RowWeights:
+    """A row ages the earlier ones as far as it is believed, so doubted rows push nothing out."""
+    lasting = np.zeros(len(recents.items), np.float32)
+    visit, novelty = np.zeros_like(lasting), np.empty(len(recents.starts) - 1, np.float32)
+    for user in range(len(novelty)):
+        first, end = recents.starts[user], recents.starts[user + 1]
+        age, total = 0.0, PRIOR_WEIGHT
+        for row in range(end - 1, first - 1, -1):
+            if age < len(recency) - 1 and recents.codes[row] and recents.items[row] < n_items:
+                step, belief = int(age), recents.beliefs[row]
+                fresh = recency[step] + (age - step) * (recency[step + 1] - recency[step])
+                lasting[row] = belief * PULLS[recents.codes[row]]
+                visit[row] = fresh * lasting[row]
+                total += fresh * belief
+                age += belief
+        for row in range(first, end):
+            lasting[row] *= 1 / (age + PRIOR_WEIGHT)
+            visit[row] *= 1 / total
+        novelty[user] = PRIOR_WEIGHT / total
+    return RowWeights(lasting, visit, novelty)
+
+
+@compiled(fastmath=True)
+def add_neighbours(
+    neighbours: Neighbours, items: NDArray, weights: Matrix, least: float, totals: Matrix
+) -> None:
+    """Add to `totals` the ties of those of one user's rows that weigh more than `least`."""
+    for row in range(len(items)):
+        if abs(weights[row]) > least and items[row] < len(neighbours.items):
+            others, strengths = neighbours.items[items[row]], neighbours.strengths[items[row]]
+            weight = weights[row]
+            for place in range(len(others)):
+                totals[np.uint32(others[place])] += weight * strengths[place]
 
 
 @compiled(inline="always")

@@ -1,26 +1,29 @@
-"""Learn the item side of interest, and choose how to mix its parts on this site's own data."""
+"""Learn the item side of interest, and choose its style on this site's own data."""
 
-from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from truetaste.feedback import Feedback, run_starts
 from truetaste.model.content import Description
-from truetaste.model.interest.audiences import DIRECTIONS, Trails, followers, shared_audiences
-from truetaste.model.interest.engagements import Engagements
-from truetaste.model.interest.parameters import (
-    PULLS,
-    RECENT,
-    Interest,
-    Mix,
-    Recents,
-    add_follows,
-    weigh_rows,
+from truetaste.model.interest.audiences import Trails, shared_audiences
+from truetaste.model.interest.belief import believe_all
+from truetaste.model.interest.engagements import (
+    Engagements,
+    people_choose,
+    scrambled,
+)
+from truetaste.model.interest.neighbours import neighbours
+from truetaste.model.interest.parameters import PULLS, Habits, Interest, Mix
+from truetaste.model.interest.styles import (
+    STRONG_FOCUS,
+    STRONG_LIKENESS,
+    STYLES,
+    UNORDERED,
+    Parts,
+    Style,
 )
 from truetaste.model.ranking.scorer import Eligible, shortlists
 from truetaste.model.scale import Scale
@@ -29,66 +32,14 @@ from truetaste.model.spectral import Matrix, unit_rows
 UNIT = 0.42
 """One unit of log odds is worth this share of the rating scale."""
 
-FLOOR = 0.008
-"""Interest grows linearly with scores of length 1 up to this, and as their logarithm past it."""
+SAMPLED_PEOPLE = 200
+FEWEST_BREAKS = 100
+"""With fewer places at which to compare a history with itself, no continuity is known."""
 
 TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 600, 20
 FEWEST_TRIAL_USERS = 30
-CONVINCING = 2.5
+CONVINCING = 2.0
 """Standard errors by which a style must beat the current one to replace it."""
-
-
-class Style(NamedTuple):
-    """What differs between sites. The defaults suit film ratings with times."""
-
-    memory: float = 2.3
-    """The age, in rows, at which a row has lost 60% of its weight."""
-    follows: float = 1.25
-    likeness: float = 0.6
-    focus: float = 0.0
-    """How far the strongest audiences are put before the weaker ones."""
-
-
-UNORDERED = Style(memory=1000.0, follows=0.4)
-STYLES = Style(memory=1.2), Style(), Style(memory=8.0, follows=0.8), UNORDERED
-STRONG_LIKENESS, STRONG_FOCUS = 2.0, 0.7
-
-
-class Parts(NamedTuple):
-    """Interest before its mix is chosen, and what choosing it needs."""
-
-    interest: Interest
-    strengths: NDArray[np.float32]
-    sample: Recents
-    people: int
-
-    def mixed(self, style: Style) -> Interest:
-        """Scale each part so that its scores for a typical user have length 1, then by style."""
-        interest, sample = self.interest, self.sample
-        recency = ((1 + np.arange(RECENT) / style.memory) ** -1.3).astype(np.float32)
-        weights, _ = weigh_rows(sample, recency, len(interest.sources))
-        shape = len(sample.starts) - 1, len(interest.sources)
-        wishes = sparse.csr_array((weights, sample.items, sample.starts), shape) @ interest.sources
-        focus = self.strengths**style.focus
-        wishes *= focus
-        audiences, popularity = interest.targets[:, :-1], interest.targets[:, -1]
-        squares = [(wishes @ (audiences.T @ audiences) * wishes).sum(), 0.0]
-        for first, end in pairwise(sample.starts):
-            follows = np.zeros(shape[1], np.float32)
-            add_follows(interest, sample.items[first:end], weights[first:end], follows)
-            squares[1] += follows @ follows
-        lengths = np.sqrt([*np.divide(squares, max(shape[0], 1)), popularity @ popularity])
-        # What a handful of people did together is mostly chance, so there facts lead.
-        youth = 1 / (1 + self.people)
-        gains = 1 / (FLOOR + 0.7 * youth) / np.where(lengths > 1e-6, lengths, np.inf)
-        mix = interest.mix._replace(
-            recency=recency,
-            shared_audience=focus * float(gains[0]),
-            follows=float(gains[1] * style.follows),
-            popularity=float(gains[2]),
-            likeness=interest.mix.likeness * (style.likeness + min(30 * youth, 2.0)),
-        )
-        return interest._replace(mix=mix)
 
 
 def fit_interest(
@@ -98,16 +49,22 @@ def fit_interest(
 
     `facts` are the columns that liking starts with, the constant first.
     """
-    traits = description.traits()
-    blank = _unit_mix(facts[:, 1:], description.vectors.shape[1], scale)
-    trusted = Engagements.of(rows, influence, scale)
-    usual = UNORDERED if trusted.tied.sum() > 0.9 * len(trusted.tied) else Style()
-    style = _choose_style(trusted, traits, facts, blank, usual)
-    interest = _fit_parts(trusted, traits, blank).mixed(style)
+    heeds_answers = people_choose(rows, influence)
+    trusted = Engagements.of(rows, influence, scale, heeds_answers)
+    is_ordered = trusted.are_ordered()
+    fit = partial(
+        _fit_parts,
+        traits=description.traits(),
+        blank=_unit_mix(facts[:, 1:], description.vectors.shape[1], scale),
+        is_ordered=is_ordered,
+        heeds_answers=heeds_answers,
+    )
+    style = _choose_style(trusted, fit, facts, Style() if is_ordered else UNORDERED)
+    interest = fit(trusted).mixed(style)
     if (influence == 1).all():
         return interest, interest
-    everything = Engagements.of(rows, np.ones_like(influence), scale)
-    return interest, _fit_parts(everything, traits, blank).mixed(style)
+    everything = Engagements.of(rows, np.ones_like(influence), scale, heeds_answers)
+    return interest, fit(everything).mixed(style)
 
 
 def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
@@ -120,54 +77,72 @@ def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
     likeness = np.empty(facts.shape[1], np.float32)
     for block in slice(vector_length), slice(vector_length, None):
         likeness[block] = 1 / (variances[block].sum() if variances[block].sum() > 1e-9 else 0.5)
-    unit = UNIT * (scale.high - scale.low)
-    recency, audience = np.ones(RECENT, np.float32), np.ones(DIRECTIONS, np.float32)
-    return Mix(recency, audience, 1.0, 1.0, likeness, usual, unit)
+    unset, unit = np.empty(0, np.float32), UNIT * (scale.high - scale.low)
+    return Mix(unset, unset, unset, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, likeness, usual, unit)
 
 
-def _fit_parts(rows: Engagements, traits: Matrix, blank: Mix) -> Parts:
+def _fit_parts(
+    rows: Engagements, traits: Matrix, blank: Mix, is_ordered: bool, heeds_answers: bool
+) -> Parts:
     trails = Trails.of(rows.users, rows.items, rows.strengths)
-    sizes = trails.sizes(len(traits))
-    directions, targets, strengths = shared_audiences(trails, sizes)
+    sizes, seconded = trails.sizes(len(traits)), rows.seconded(len(traits))
+    audiences = shared_audiences(trails, sizes)
     # An item with little feedback leans on the audiences of items with the same traits.
     known = (sizes / (sizes + 1))[:, None]
-    sources, weighted = unit_rows(directions), traits * known
+    sources, weighted = unit_rows(audiences.directions), traits * known
     ridge = 3 * np.eye(traits.shape[1], dtype=np.float32)
     from_traits = np.linalg.solve(weighted.T @ traits + ridge, weighted.T @ sources)
     guesses = traits @ from_traits
-    lengths = np.linalg.norm(targets[sizes > 0], axis=1)
-    newcomer_size = float(np.median(lengths)) if len(lengths) else 0.0
-    interest = Interest(
-        known * sources + (1 - known) * guesses,
-        np.column_stack(
-            [targets + (1 - known) * guesses * newcomer_size, rows.popularity(len(traits))]
-        ),
-        traits,
-        *followers(trails, sizes),
-        from_traits,
-        newcomer_size,
-        blank,
-    )
-    people = len(trails.starts) - 1
-    return Parts(interest, strengths, rows.sample(100 / max(people, 1)).recents(), people)
+    sources = known * sources + (1 - known) * guesses
+    # No statistic counts an item for more than its support, so invented items move none.
+    support = np.bincount(rows.items, rows.influence, len(traits)).clip(max=1)
+    newcomer_size = _median(np.linalg.norm(audiences.targets, axis=1), support)
+    mean_size = float(sizes @ support / max(support.sum(), 1e-30))
+    targets = np.column_stack([audiences.targets, rows.popularity(len(traits))]) * seconded[:, None]
+    targets[:, :-1] += (1 - known) * guesses * newcomer_size
+
+    familiarity = sizes / mean_size if mean_size else sizes[:0]
+    habits = Habits(familiarity, audiences.strengths**0.35, 0.0, heeds_answers)
+    sample = rows.sample(SAMPLED_PEOPLE / max(rows.people, 1)).recents()
+    if is_ordered:
+        cosines = believe_all(sources, habits._replace(continuity=1.0), sample)
+        habits = habits._replace(continuity=_continuity(cosines))
+    believe_all(sources, habits, sample)
+    ties = neighbours(trails, sizes, seconded, audiences)
+    interest = Interest(sources, targets, traits, *ties, from_traits, newcomer_size, habits, blank)
+    return Parts(interest, audiences.strengths, sample, rows.people)
+
+
+def _median(values: Matrix, weights: NDArray) -> float:
+    if not weights.any():
+        return 0.0
+    return float(np.quantile(values, 0.5, method="inverted_cdf", weights=weights))
+
+
+def _continuity(cosines: Matrix) -> float:
+    """Where honest histories often change their subject, only a far sharper break is a turn."""
+    cosines = cosines[~np.isnan(cosines)]
+    if len(cosines) < FEWEST_BREAKS:
+        return 0.0
+    return float(np.clip(1.2 * np.median(cosines), 0, 1) ** 2.5)
 
 
 def _choose_style(
-    rows: Engagements, traits: Matrix, facts: Matrix, blank: Mix, usual: Style
+    rows: Engagements, fit: Callable[[Engagements], Parts], facts: Matrix, usual: Style
 ) -> Style:
     """Hide the last fifth of some histories, and keep the style that finds it best."""
-    rows = rows.sample(TRIAL_ROWS / max(len(rows.users), 1))
+    rows = rows.sample(TRIAL_ROWS / max(float(rows.influence.sum()), 1))
     starts = run_starts(rows.users)
     lengths = np.diff(starts)
-    long_enough = np.flatnonzero(lengths >= 5)
-    if len(long_enough) < FEWEST_TRIAL_USERS:
+    on_trial = lengths >= 5
+    if on_trial.sum() < FEWEST_TRIAL_USERS:
         return usual
-    on_trial = np.zeros(len(lengths), bool)
-    on_trial[long_enough[:: -(-len(long_enough) // TRIAL_USERS)]] = True
+    on_trial &= scrambled(~rows.users[starts[:-1]]) < TRIAL_USERS / on_trial.sum()
     owner = np.repeat(np.arange(len(lengths)), lengths)
     hidden = np.arange(len(owner)) >= (starts[1:] - on_trial * (lengths // 5))[owner]
-    parts = _fit_parts(rows.take(~hidden), traits, blank)
+    parts = fit(rows.take(~hidden))
     recents = rows.take(on_trial[owner] & ~hidden).recents()
+    believe_all(parts.interest.sources, parts.interest.habits, recents)
     wanted = hidden & (PULLS[rows.codes] > 0.9)
     wanted_pairs = owner[wanted] << 32 | rows.items[wanted]
 

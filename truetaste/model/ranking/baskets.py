@@ -27,5 +27,6 @@ def with_baskets(recents: Recents, baskets: Sequence[Keys]) -> Recents:
         recents.starts + np.cumsum([0, *sizes]),
         np.insert(recents.items, ends, rows["item"]),
         np.insert(recents.codes, ends, encode(rows["kind"], rows["value"], 0, 1)),
+        np.insert(recents.beliefs, ends, 1),
         np.insert(recents.seen, ends, True),
     )

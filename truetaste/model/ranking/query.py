@@ -49,6 +49,11 @@ class Query(NamedTuple):
         """A profile does not say how often or when, which ranking repeats needs."""
         return self.seen in ("include", "only") and self.objective == "blend" and not self.order
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it asks for the default list from the whole catalogue, with no basket."""
+        return self.objective == "blend" and self.candidates is None and self.basket is None
+
     def mask(self, available: Mask) -> Mask:
         """The items that the caller's filters leave."""
         if self.exclude is None and self.basket is None:

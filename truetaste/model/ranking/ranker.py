@@ -17,6 +17,7 @@ from truetaste.model.ranking.orders import in_order, like
 from truetaste.model.ranking.query import Keys, Mask, Page, Query
 from truetaste.model.ranking.scorer import Best, shortlists
 from truetaste.model.ranking.trial_slots import choose_debut, lead_with_trials, may_debut
+from truetaste.model.ranking.turns import share_with_turns
 from truetaste.model.spectral import Matrix
 from truetaste.model.taste.profile import ProfileBatch, unpack
 from truetaste.regression._solvers.factorization import dot
@@ -143,13 +144,20 @@ def _shortlists(
         batch, queries = settle_seen(batch, queries)
     if queries[0].order:
         return in_order(model, queries, available, width)
-    recents = Recents(batch.starts, batch.items, batch.codes, batch.seen)
+    recents = Recents(batch.starts, batch.items, batch.codes, batch.beliefs, batch.seen)
+    with_basket = recents
     if any(query.basket is not None for query in queries):
         baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
-        recents = with_baskets(recents, baskets)
+        with_basket = with_baskets(recents, baskets)
     blend = np.array([query.objective == "blend" for query in queries])
     eligible = eligible_for(model, queries, available)
-    return shortlists(model.table, model.interest, batch.tastes, recents, blend, eligible, width)
+    best = shortlists(
+        model.table, model.interest, batch.tastes, with_basket, blend, eligible, width
+    )
+    if sharing := [row for row in batch.turning.nonzero()[0].tolist() if queries[row].is_open]:
+        users = np.array(sharing)
+        share_with_turns(model, best, batch.tastes, recents, batch.in_turn, eligible, users)
+    return best
 
 
 def _annotated(page: Page, query: Query, seen: Keys, shortlist: Keys) -> Page:

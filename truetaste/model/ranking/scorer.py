@@ -4,8 +4,7 @@ Two matrix products score everything roughly. Their rounding depends on the batc
 the few items that survive are scored again one by one: a list never depends on its neighbours.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +12,11 @@ from numpy.typing import NDArray
 from truetaste.compiled import compiled
 from truetaste.model.audience.placement import NO_PLACEMENT, Placement, add_lifts
 from truetaste.model.interest.parameters import (
-    FOLLOWED,
+    LEAST_FOLLOWED,
     Interest,
+    Mix,
     Recents,
-    add_follows,
+    add_neighbours,
     log_odds,
     weigh_rows,
 )
@@ -26,6 +26,8 @@ from truetaste.regression._solvers.factorization import dot
 
 PRODUCT_ROWS = 32
 """Users in one matrix product: enough to share the cost of reading the catalogue."""
+
+Factors = tuple[np.float32, np.float32, np.float32, np.float32]
 
 
 class Best(NamedTuple):
@@ -65,8 +67,9 @@ class Wishes(NamedTuple):
 
     linear: Matrix
     audience: Matrix
-    weights: Matrix
-    """Of each row of their history; zeros for a user who is ranked by rating alone."""
+    lasting: Matrix
+    visit: Matrix
+    """The weights of each row of their history."""
 
 
 def shortlists(
@@ -100,31 +103,37 @@ def wish(
 ) -> Wishes:
     """Fold each user's rows into their two vectors."""
     mix, sources = interest.mix, interest.sources
-    weights, popularity = weigh_rows(recents, mix.recency, len(table))
+    lasting, visit, novelty = weigh_rows(recents, mix.recency, len(table))
     linear = np.ones((len(tastes), table.shape[1]), np.float32)
     audience = np.zeros((len(tastes), interest.targets.shape[1]), np.float32)
     facts = np.empty(len(mix.likeness), np.float32)
+    wide, near = np.empty(sources.shape[1], np.float32), np.empty(sources.shape[1], np.float32)
     for user in range(len(tastes)):
-        facts.fill(0)
+        for sums in facts, wide, near:
+            sums.fill(0)
         total = 0.0
         for row in range(recents.starts[user], recents.starts[user + 1]):
-            weights[row] *= blend[user]
-            item, weight = recents.items[row], weights[row]
-            if weight:
+            item, weight, lasting_weight = recents.items[row], visit[row], lasting[row]
+            if weight and blend[user]:
                 total += weight
                 for axis in range(sources.shape[1]):
-                    audience[user, axis] += weight * sources[item, axis]
+                    wide[axis] += lasting_weight * sources[item, axis]
+                    near[axis] += weight * sources[item, axis]
                 for axis in range(len(facts)):
                     facts[axis] += weight * table[item, 1 + axis]
         for axis in range(sources.shape[1]):
-            audience[user, axis] *= mix.shared_audience[axis]
-        audience[user, -1] = blend[user] * popularity[user] * mix.popularity
+            audience[user, axis] = (
+                wide[axis] * mix.lasting_audience[axis] + near[axis] * mix.visit_audience[axis]
+            )
+        # The first audience is everybody: to dislike an item is not to want the obscure.
+        audience[user, 0] = max(audience[user, 0], 0)
+        audience[user, -1] = (mix.lasting_popularity + novelty[user]) * mix.popularity
         for axis in range(tastes.shape[1]):
             linear[user, axis] = tastes[user, axis]
         for axis in range(len(facts)):
             unusual = facts[axis] - total * mix.usual_facts[axis]
             linear[user, 1 + axis] += mix.unit * mix.likeness[axis] * unusual
-    return Wishes(linear, audience, weights)
+    return Wishes(linear, audience, lasting, visit)
 
 
 @compiled()
@@ -142,21 +151,22 @@ def _fill(
 ) -> None:
     """`linear` and `audience` hold rough scores, a row for each user from `first` who needs it."""
     ids, scores = lists
-    follows, survivors = np.empty(len(table), np.float32), np.empty(ids.shape[1], np.int32)
+    ties, survivors = np.empty((2, len(table)), np.float32), np.empty(ids.shape[1], np.int32)
     lifts = np.empty(len(table), np.float32)
     unit, linear_row, audience_row = np.float32(interest.mix.unit), 0, 0
+    factors = _factors(interest.mix)
     for user in range(first, min(first + PRODUCT_ROWS, len(blend))):
         rows = slice(recents.starts[user], recents.starts[user + 1])
         mask, best, best_scores = eligible.masks[eligible.mask_of[user]], ids[user], scores[user]
         is_lifted = _write_lifts(eligible, user, blend[user], lifts)
-        follows.fill(0)
-        add_follows(interest, recents.items[rows], wishes.weights[rows], follows)
+        if blend[user]:
+            _tie_up(interest, recents.items[rows], wishes.lasting[rows], wishes.visit[rows], ties)
         if eligible.spans[user, 0] >= 0:
             pool = eligible.candidates[eligible.spans[user, 0] : eligible.spans[user, 1]]
         else:
             rough, pool = linear[linear_row], survivors
             if blend[user]:
-                _add_interest(rough, audience[audience_row], follows, unit)
+                _add_interest(rough, interest.mix, audience[audience_row], ties)
             if is_lifted:
                 for item in range(len(rough)):
                     rough[item] += unit * lifts[item]
@@ -168,8 +178,10 @@ def _fill(
         clear(best, best_scores)
         for item in pool:
             if item >= 0 and mask[item]:
-                affinity = dot(wishes.audience[user], interest.targets[item]) + follows[item]
-                score = dot(wishes.linear[user], table[item]) + unit * log_odds(affinity)
+                score = dot(wishes.linear[user], table[item])
+                if blend[user]:
+                    shared = dot(wishes.audience[user], interest.targets[item])
+                    score += _interest(factors, shared, ties[0, item], ties[1, item])
                 if is_lifted:
                     score += unit * lifts[item]
                 insert(best, best_scores, item, score)
@@ -190,36 +202,35 @@ def _write_lifts(eligible: Eligible, user: int, is_blend: bool, lifts: Matrix) -
 
 
 @compiled()
-def _add_interest(scores: Matrix, audience: Matrix, follows: Matrix, unit: np.float32) -> None:
+def _tie_up(
+    interest: Interest, items: NDArray, lasting: Matrix, visit: Matrix, ties: Matrix
+) -> None:
+    """Fill the two rows of `ties` with one user's companions and followers."""
+    ties.fill(0)
+    add_neighbours(interest.companions, items, lasting, 0.0, ties[0])
+    if interest.mix.follows:
+        add_neighbours(interest.followers, items, visit, LEAST_FOLLOWED, ties[1])
+
+
+@compiled()
+def _add_interest(scores: Matrix, mix: Mix, audience: Matrix, ties: Matrix) -> None:
+    companions, follows, factors = ties[0], ties[1], _factors(mix)
     for item in range(len(scores)):
-        scores[item] += unit * log_odds(audience[item] + follows[item])
+        scores[item] += _interest(factors, audience[item], companions[item], follows[item])
 
 
-def contributions(
-    table: Matrix,
-    interest: Interest,
-    items: NDArray[np.int32],
-    codes: NDArray[np.int8],
-    targets: Sequence[int],
-) -> NDArray[np.float64]:
-    """For each target, what each of one user's rows adds to its interest, in rating units."""
-    mix, chosen = interest.mix, np.asarray(targets, np.int64)
-    recents = Recents(np.array([0, len(items)]), items, codes, np.ones(len(items), bool))
-    weights, popularity = weigh_rows(recents, mix.recency, len(table))
-    rows = np.flatnonzero(weights)
-    affinity, likeness = np.zeros((2, len(chosen), len(items)))
-    sources = interest.sources[items[rows]] * mix.shared_audience
-    affinity[:, rows] = interest.targets[chosen, :-1] @ sources.T * weights[rows]
-    for row in rows[items[rows] < len(interest.followers)][-FOLLOWED:]:
-        follows = np.zeros(len(table), np.float32)
-        add_follows(interest, items[row : row + 1], weights[row : row + 1], follows)
-        affinity[:, row] += follows[chosen]
-    facts = table[:, 1 : 1 + len(mix.likeness)]
-    unusual = (facts[items[rows]] - mix.usual_facts) * mix.likeness
-    likeness[:, rows] = (facts[chosen] - mix.usual_facts) @ unusual.T * weights[rows]
-    # The logarithm is shared out in proportion.
-    total = np.abs(
-        affinity.sum(axis=1) + popularity * mix.popularity * interest.targets[chosen, -1]
+@compiled(inline="always")
+def _factors(mix: Mix) -> Factors:
+    return (
+        np.float32(mix.companions),
+        np.float32(mix.follows),
+        np.float32(mix.unit * mix.affinity_power),
+        np.float32(mix.unit * mix.follows_power),
     )
-    share = np.log1p(total) / np.maximum(total, 1e-9)
-    return mix.unit * (affinity * share[:, None] + likeness)
+
+
+@compiled(inline="always")
+def _interest(factors: Factors, audience: Any, companions: Any, follows: Any) -> np.floating:
+    of_companions, of_follows, affinity_unit, follows_unit = factors
+    affinity = audience + of_companions * companions + of_follows * follows
+    return affinity_unit * log_odds(affinity) + follows_unit * log_odds(of_follows * follows)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from truetaste.feedback import FEEDBACK, RATING, Feedback
-from truetaste.model.interest.parameters import encode
+from truetaste.model.interest.parameters import encode, with_repeats
 from truetaste.model.model import Model
 from truetaste.model.scale import COUNTED
 from truetaste.model.taste.prior import POPULATION
@@ -55,7 +55,8 @@ class Learner:
         """
         users = np.asarray(users, np.int64)
         slots, trust = self._users.find(users), self.model.reputation.trust(users)
-        return pack(self._users.states, slots, trust, np.full(len(users), revisions, np.int64))
+        revisions = np.full(len(users), revisions, np.int64)
+        return pack(self.model, self._users.states, slots, trust, revisions)
 
     def fit(self, user: int) -> tuple[Posterior, WeightedRows, NDArray[np.int64]]:
         """A user's taste, the weighted regression that it solves, and the places of its rows."""
@@ -92,7 +93,7 @@ class Learner:
         model, rows = self.model, np.require(self.model.scale.interpret(rows), FEEDBACK, ["C", "W"])
         slots = self._users.make_room(rows["user"])
         with np.errstate(invalid="ignore"):  # a deletion has no code
-            codes = encode(rows["kind"], rows["value"], model.scale.low, model.scale.high)
+            codes = encode(rows["kind"], with_repeats(rows), model.scale.low, model.scale.high)
         rulings: NDArray[np.int8] = model.reputation.rulings(rows)
         take_in(self._users.states, _terms(model), slots, rows, rulings, codes, may_repeat)
 

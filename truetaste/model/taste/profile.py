@@ -6,6 +6,7 @@ spreads       a byte a dimension: the posterior deviation, as a share of the lar
 correlations  a byte for each pair of the first `correlated` dimensions after the bias
 entries       `width` bytes a row, oldest first: twice the item, plus 1 if it is not to be shown
 codes         a byte for each of the last `coded` entries: its interest code, 0 if distrusted
+beliefs       a signed byte for each of those: its belief times 127, negated if it is in a turn
 """
 
 from collections.abc import Sequence
@@ -18,10 +19,13 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, routine, step
 from truetaste.feedback import RATING, Reason
-from truetaste.model.interest.parameters import RECENT
+from truetaste.fraud.decision.rulings import GENUINE
+from truetaste.model.interest.belief import LIKELY_TURN, Scratch, believe, make_scratch
+from truetaste.model.interest.parameters import PULLS, RECENT, Habits
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
 from truetaste.model.scale import COUNTED
+from truetaste.model.spectral import Matrix
 from truetaste.model.taste.state import ROW, UserStates
 from truetaste.regression._solvers.formulas import Floats
 from truetaste.regression._solvers.streaming.state import Record, Records
@@ -69,10 +73,22 @@ class ProfileBatch(NamedTuple):
     spreads: Spreads
     known: NDArray[np.bool_]
     """Whether the user has any trusted feedback."""
+    turning: NDArray[np.bool_]
+    """Whether their newest liked row is in a turn."""
     starts: NDArray[np.int64]
     items: NDArray[np.int32]
     codes: NDArray[np.int8]
+    beliefs: Matrix
+    in_turn: NDArray[np.bool_]
     seen: NDArray[np.bool_]
+
+
+class Judge(NamedTuple):
+    """What it takes of a model to say how far each row is believed."""
+
+    sources: Matrix
+    habits: Habits
+    defended: bool
 
 
 def read_profile(model: Model, data: bytes) -> Profile:
@@ -100,19 +116,25 @@ def unpack(model: Model, profiles: Sequence[bytes | None]) -> ProfileBatch:
     return ProfileBatch(tastes, Spreads(covariances, noises), *rest)
 
 
-def pack(states: UserStates, slots: Keys, trust: Floats, revisions: Keys) -> list[bytes]:
+def pack(
+    model: Model, states: UserStates, slots: Keys, trust: Floats, revisions: Keys
+) -> list[bytes]:
     """Profiles with the rows up to `revisions`, given the fraud scan's `trust` in each user."""
-    data, ends = _pack(states, slots, trust, revisions)
+    judge = Judge(model.interest.sources, model.interest.habits, model.defended)
+    data, ends = _pack(states, judge, slots, trust, revisions)
     joined = data.tobytes()
     return [joined[start:end] for start, end in pairwise(ends.tolist())]
 
 
 @kernel
-def _pack(states: UserStates, slots: Keys, trust: Floats, revisions: Keys) -> tuple[Bytes, Keys]:
+def _pack(
+    states: UserStates, judge: Judge, slots: Keys, trust: Floats, revisions: Keys
+) -> tuple[Bytes, Keys]:
     dimensions, size = states.coefs.shape[1], 0
     for slot in slots:
-        size += HEADER_BYTES + 5 * (dimensions + states.accounts[slot].count) + MOST_CORRELATED**2
+        size += HEADER_BYTES + 6 * (dimensions + states.accounts[slot].count) + MOST_CORRELATED**2
     data, ends = np.empty(size, np.uint8), np.zeros(len(slots) + 1, np.int64)
+    room = make_scratch(judge.sources.shape[1])
     for user, slot in enumerate(slots):
         account, out = states.accounts[slot], data[ends[user] :]
         items = states.items[account.start : account.start + account.count]
@@ -125,7 +147,8 @@ def _pack(states: UserStates, slots: Keys, trust: Floats, revisions: Keys) -> tu
         at = HEADER_BYTES + _write_taste(
             out[HEADER_BYTES:], header, states.coefs[slot], states.covariances[slot]
         )
-        at += _write_entries(out[at:], header, items, rows, first_coded)
+        beliefs = _beliefs(judge, items[first_coded:], rows[first_coded:], room)
+        at += _write_entries(out[at:], header, items, rows, beliefs)
         ends[user + 1] = ends[user] + at
     return data[: ends[-1]], ends
 
@@ -158,6 +181,26 @@ def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: f
     header.trust = min(trust, 1 - doubted / (len(rows) + 1))
     header.width = 2 if highest < 1 << 15 else 3 if highest < 1 << 23 else 4
     return first_coded
+
+
+@routine
+def _beliefs(judge: Judge, items: NDArray[np.int32], rows: Records, room: Scratch) -> NDArray:
+    """The byte of belief of each row. At most `RECENT` of them are trusted."""
+    beliefs, judged, count = np.zeros(len(rows), np.int8), np.empty((2, RECENT), np.int32), 0
+    for at, row in enumerate(rows):
+        is_answer = row.served and row.kind == RATING
+        if row.label == Reason.TRUSTED and (judge.habits.heeds_answers or not is_answer):
+            beliefs[at] = 127
+            is_dislike = row.kind != RATING and row.value < 0
+            if row.ruling != GENUINE and not is_dislike and items[at] < len(judge.sources):
+                judged[0, count], judged[1, count] = at, items[at]
+                count += 1
+    if judge.defended:
+        believe(judge.sources, judge.habits, judged[1, :count], room)
+        for case, at in enumerate(judged[0, :count]):
+            size = max(int(0.5 + 127 * room.beliefs[case]), 1)
+            beliefs[at] = -size if room.turns[case] > LIKELY_TURN else size
+    return beliefs
 
 
 @routine
@@ -197,11 +240,11 @@ def _read_taste(data: Bytes, header: Record, taste: NDArray, covariance: NDArray
 
 @routine
 def _write_entries(
-    out: Bytes, header: Record, items: NDArray[np.int32], rows: Records, first_coded: int
+    out: Bytes, header: Record, items: NDArray[np.int32], rows: Records, beliefs: NDArray
 ) -> int:
-    """Write the entries and their codes, and return their size."""
-    codes, width = np.empty(len(rows) - first_coded, np.int8), np.int64(header.width)
-    entries = coded = 0
+    """Write the entries, with the codes and `beliefs` of the last rows, and return their size."""
+    codes, width = np.empty((2, len(beliefs)), np.int8), np.int64(header.width)
+    first_coded, entries, coded = len(rows) - len(beliefs), 0, 0
     for at in range(len(rows)):
         row = rows[at]
         seen = row.kind == RATING or not 0 <= row.value < 1  # a mere view weighs under 1
@@ -211,12 +254,13 @@ def _write_entries(
                 out[entries * width + byte] = (2 * items[at] + seen) >> 8 * byte
             entries += 1
             if at >= first_coded:
-                codes[coded] = row.code if feeds_interest else 0
+                codes[0, coded] = row.code if feeds_interest else 0
+                codes[1, coded] = beliefs[at - first_coded]
                 coded += 1
     for at in range(coded):
-        out[entries * width + at] = codes[at]
+        out[entries * width + at], out[entries * width + coded + at] = codes[0, at], codes[1, at]
     header.entries, header.coded = entries, coded
-    return int(entries * width + coded)
+    return int(entries * width + 2 * coded)
 
 
 @kernel
@@ -227,17 +271,18 @@ def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, nois
     known, noises = np.empty(users, np.bool_), np.empty(users)
     starts, items = np.zeros(users + 1, np.int64), np.empty(most, np.int32)
     codes, seen = np.empty(most, np.int8), np.empty(most, np.bool_)
-    count = 0
+    beliefs, in_turn = np.empty(most, np.float32), np.empty(most, np.bool_)
+    turning, count = np.empty(users, np.bool_), 0
     for user in range(users):
-        known[user], noises[user] = False, noise
+        known[user], turning[user], noises[user] = False, False, noise
         for i in range(dimensions):
             tastes[user, i], covariances[user, i, i] = prior_mean[i], variance[i]
         if sizes[user]:
             header = data[:HEADER_BYTES].view(HEADER)[0]
             entries, width = np.int64(header.entries), np.int64(header.width)
-            uncoded, pairs = entries - np.int64(header.coded), np.int64(header.correlated)
+            coded, pairs = np.int64(header.coded), np.int64(header.correlated)
             at = HEADER_BYTES + 5 * dimensions + pairs * (pairs - 1) // 2
-            if sizes[user] != at + entries * (width + 1) - uncoded or pairs >= dimensions:
+            if sizes[user] != at + entries * width + 2 * coded or pairs >= dimensions:
                 raise ValueError("the profile was made with another model version")
             known[user] = header.coded > 0
             if header.noise > 0:  # without a rating to learn from, the model's prior stands
@@ -248,8 +293,14 @@ def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, nois
                 for byte in range(width):
                     entry |= np.int64(data[at + row * width + byte]) << 8 * byte
                 items[count], seen[count] = entry >> 1, entry & 1
-                codes[count] = data[at + entries * width + row - uncoded] if row >= uncoded else 0
+                code = belief = np.int8(0)
+                if row >= entries - coded:
+                    place = at + entries * width + row - (entries - coded)
+                    code, belief = np.int8(data[place]), np.int8(data[place + coded])
+                codes[count], beliefs[count], in_turn[count] = code, abs(belief) / 127, belief < 0
+                turning[user] = belief < 0 if PULLS[code] > 0 else turning[user]
                 count += 1
             data = data[sizes[user] :]
         starts[user + 1] = count
-    return tastes, covariances, noises, known, starts, items[:count], codes[:count], seen[:count]
+    rows = items[:count], codes[:count], beliefs[:count], in_turn[:count], seen[:count]
+    return (tastes, covariances, noises, known, turning, starts, *rows)

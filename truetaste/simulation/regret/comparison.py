@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from truetaste.model.config import ModelConfig
+from truetaste.model.ranking.query import Objective
 from truetaste.model.trainer import train
 from truetaste.simulation.regret import matrix
 from truetaste.simulation.regret.game import Floats, Policy, World, play
@@ -96,6 +97,7 @@ def compare_linear(
     peers: Mapping[str, Setting] | None = None,
     methods: Sequence[Any] = ("amrr",),
     together: int = 1,
+    objective: Objective = "blend",
 ) -> Comparison:
     """Play `world` under each attack. TrueTaste starts blank, `together` people to a service.
 
@@ -104,7 +106,7 @@ def compare_linear(
     peers = tune_linear(world) if peers is None else peers
     policies: dict[str, Callable[..., Policy]] = {
         method_name(method): partial(
-            TrueTaste, config=ModelConfig(method=method), together=together
+            TrueTaste, config=ModelConfig(method=method), together=together, objective=objective
         )
         for method in methods
     }
@@ -122,6 +124,7 @@ def compare_matrix(
     scale: tuple[float, float],
     rounds: int = 40,
     methods: Sequence[Any] = ("amrr",),
+    objective: Objective = "blend",
 ) -> Comparison:
     """Train on `known`, tune greedy ridge on the clean `tuning` people, and play `testing`."""
     practice = MatrixWorld(known, tuning, scale, rounds=rounds)
@@ -132,7 +135,9 @@ def compare_matrix(
     )
     policies: dict[str, Callable[..., Policy]] = {
         method_name(method): partial(
-            TrueTaste, model=train(basis.history, basis.facts, ModelConfig(method=method))[0]
+            TrueTaste,
+            model=train(basis.history, basis.facts, ModelConfig(method=method))[0],
+            objective=objective,
         )
         for method in methods
     }

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from truetaste.feedback import Feedback, in_history_order, make_feedback
 from truetaste.model.config import ModelConfig
 from truetaste.model.model import Model
+from truetaste.model.ranking.query import Objective
 from truetaste.model.ranking.ranker import Page, Query, rank
 from truetaste.model.ranking.regret import ServedList
 from truetaste.model.taste.learner import Learner
@@ -76,11 +77,12 @@ class TrueTaste:
         config: ModelConfig = DEFAULTS,
         together: int | None = None,
         model: Model | None = None,
+        objective: Objective = "blend",
     ) -> None:
         posted = int(world.history["item"].max(initial=0)) + ITEMS_AHEAD
         model = model or train(world.history, world.facts[:posted], config)[0]
         self._users = np.arange(world.people) + world.history["user"].max(initial=-1) + 1
-        size = together or world.people
+        size, self._objective = together or world.people, objective
         self.groups = [slice(first, first + size) for first in range(0, world.people, size)]
         self.services = [Service(world, model, self._users[group]) for group in self.groups]
         self.served: list[ServedList] = []
@@ -90,7 +92,9 @@ class TrueTaste:
         pages, self.served = [], []
         for service, group in zip(self.services, self.groups, strict=True):
             service.post_items(candidates.max() + 1)
-            queries = [Query(1, "rating", candidates=offered) for offered in candidates[group]]
+            queries = [
+                Query(1, self._objective, candidates=offered) for offered in candidates[group]
+            ]
             pages += (listed := service.recommend(queries))
             self.served += [
                 ServedList(user, service.revision, query, page.items, page.greedy, None)
