@@ -71,10 +71,11 @@ def views(service: Service) -> dict[str, Callable[[], object]]:
         "incidents": lambda: queue.queue(service, "open", None, 1),
         "an incident": lambda: incidents.incident_report(service, incident, 1),
         "its impact": lambda: incidents.incident_impact(service, incident, "blend"),
-        "users": lambda: directory.recent_users(service),
-        "a user": lambda: users.user_report(service, wire.user_id(0), "blend"),
-        "items": lambda: directory.recent_items(service),
-        "an item": lambda: items.item_report(service, wire.item_id(0)),
+        "users": lambda: directory.user_page(service, "-distrusted", 1),
+        "a user": lambda: users.user_report(service, wire.user_id(0), "all", 1),
+        "their lists": lambda: users.user_lists(service, wire.user_id(0), "blend"),
+        "items": lambda: directory.item_page(service, "-distrusted", 1),
+        "an item": lambda: items.item_report(service, wire.item_id(0), 1),
         "search": lambda: search.search(service, "user-1", 1),
     }
 

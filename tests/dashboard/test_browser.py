@@ -76,6 +76,10 @@ def test_an_empty_service_says_what_to_do(browser, tmp_path):
         expect(page.get_by_text("No lists served in this period")).to_be_visible()
         assert not re.search("NaN|undefined|null|Infinity", page.inner_text("main"))
         expect(page.get_by_role("button", name="Sign out")).to_be_hidden()
+        for title, kind in ("Users", "ratings"), ("Items", "items"):
+            go(page, title, title.lower())
+            expect(page.locator("main")).to_contain_text(f"truetaste import {kind} FILE")
+        go(page, "Overview")
 
         recommend(api, "somebody")
         api.service.journal.flush()

@@ -61,21 +61,21 @@ def test_a_wild_rating_and_two_in_one_instant_leave_an_item_readable(attacked):
     given = zip(("u3", "u4", "u5"), (3, 4, 1e6), moments, strict=True)
     rate(attacked, *(rating(user, "odd", stars, timestamp=when) for user, stars, when in given))
     item = view(attacked, "item", id="odd")
-    assert (sum(item["ratings"]["raw_sum"]), item["off_scale"]) == (7, 1)
+    assert (sum(item["ratings"]["raw_sum"]), item["tally"]["ratings"]) == (7, 3)
 
 
 def test_a_user_shows_the_list_that_they_would_get_and_why_a_rating_is_distrusted(attacked):
-    user = view(attacked, "user", id=FAN)
-    assert [item["item_id"] for item in user["defended"]] == ids(recommend(attacked, FAN))
-    assert (user["history"][-1]["title"], user["history"][-1]["reason"]) == (TITLE, "campaign")
-    regular = view(attacked, "user", id="u1")
-    assert any(item["because"] for item in regular["defended"])
-    assert (regular["history"][-1]["type"], regular["history"][-1]["rating"]) == ("click", None)
+    lists = view(attacked, "lists", id=FAN)
+    assert [item["item_id"] for item in lists["defended"]] == ids(recommend(attacked, FAN))
+    assert any(item["because"] for item in view(attacked, "lists", id="u1")["defended"])
+    fake, click = (view(attacked, "user", id=name)["feedback"]["rows"][0] for name in (FAN, "u1"))
+    assert (fake["title"], fake["reason"]) == (TITLE, "campaign")
+    assert (click["type"], click["rating"]) == ("click", None)
 
 
 def test_looking_logs_no_list(attacked):
     before = ok(attacked.get("/v1/regret"))["recommendations"]
-    view(attacked, "user", id="u2")
+    view(attacked, "lists", id="u2")
     view(attacked, "impact", id=attacked.incident)
     assert ok(attacked.get("/v1/regret"))["recommendations"] == before
     assert ok(attacked.get("/v1/regret", params={"user_id": "u2"}))["recommendations"] == 0
@@ -96,7 +96,7 @@ def test_only_the_demo_launches_attacks(attacked):
 def test_every_query_runs_on_both_databases(stores, monkeypatch):
     monkeypatch.setattr(items, "MOST_ACCOUNTS", 400)
     with running_api(workers=1, holdout_share=0.5, **stores) as api:
-        assert view(api, "users") == view(api, "incidents")["incidents"]["rows"] == []
+        assert view(api, "incidents")["incidents"]["rows"] == []
         # The later the account, the higher its rating: the first rows alone would mislead.
         stars = np.repeat([1, 2, 3, 4, 5], 256).tolist()
         rows = [rating(f"u{n:04}", "hit", s, timestamp=NOON + n) for n, s in enumerate(stars)]
@@ -111,14 +111,8 @@ def test_every_query_runs_on_both_databases(stores, monkeypatch):
         assert sampled == pytest.approx(item["sampled_share"] * len(rows), rel=0.1)
         assert sum(item["ratings"]["raw_sum"]) / sampled == pytest.approx(3, abs=0.1)
 
-        assert [user["user_id"] for user in view(api, "users")] == ["u0001", "u0002"]
-        assert view(api, "items")["items"][0] | {"tags": []} == {
-            "item_id": "Other",
-            "title": None,
-            "tags": [],
-            "deleted": False,
-            "lists": 3,
-        }
+        most_listed = view(api, "items", sort="-lists")["rows"][0]
+        assert (most_listed["item_id"], most_listed["lists"]) == ("Other", 3)
         assert view(api, "search", text="100%")["user_ids"] == ["100%_"]
         assert view(api, "search", text="%")["user_ids"] == []
         assert view(api, "search", text="oth")["items"]["rows"][0]["item_id"] == "Other"

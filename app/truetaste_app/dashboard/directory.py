@@ -1,43 +1,53 @@
-"""Ways to a user or an item: by search, or from the latest lists served."""
+"""All users and all items, sorted and a page at a time. A "-" before an order reverses it."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
-from truetaste.model.taste.profile import read_profile
-from truetaste.store.telemetry import inspection
+from truetaste.store.sql import counts
+from truetaste.store.telemetry import browsing, inspection
+from truetaste_app.dashboard.paging import paged
 from truetaste_app.dashboard.previews import listed
+from truetaste_app.dashboard.users import account
 from truetaste_app.service.service import Service
 
+USER_ORDERS = "^-?(name|active|ratings|events|distrusted)$"
+ITEM_ORDERS = "^-?(name|lists|ratings|events|distrusted)$"
 LISTS_READ = 300
-SHOWN = 25
 
 
-def recent_users(service: Service) -> list[dict[str, Any]]:
-    """Known users who were lately served a list, those with most distrusted feedback first."""
+def user_page(service: Service, sort: str, page: int) -> dict[str, Any]:
+    def read(part: slice) -> list[dict[str, Any]]:
+        with service.database.read() as connection:
+            found = browsing.sorted_users(connection, sort.lstrip("-"), sort.startswith("-"), part)
+            tallies = browsing.tallies(connection, "user_key", [user.key for user in found])
+        return [
+            account(service, user) | tallies[user.key] | {"active": user.written_at or None}
+            for user in found
+        ]
+
     with service.database.read() as connection:
-        lists = inspection.latest_lists(connection, LISTS_READ)
-    user_ids = sorted({logged.user_id for logged in lists})
-    found = service.profiles.fetch(user_ids)
-    profiles = [
-        (user_id, read_profile(snapshot.model, data))
-        for user_id, (snapshot, _, data) in zip(user_ids, found, strict=True)
-        if data
-    ]
-    profiles.sort(key=lambda pair: -pair[1].distrusted)
-    return [
-        {"user_id": user_id}
-        | {name: getattr(profile, name) for name in ("ratings", "events", "distrusted", "trust")}
-        for user_id, profile in profiles[:SHOWN]
-    ]
+        total = counts.totals(connection).users
+    return paged(total, page, read)
 
 
-def recent_items(service: Service) -> dict[str, Any]:
-    """The items that the latest lists held most often."""
-    with service.database.read() as connection:
-        lists = inspection.latest_lists(connection, LISTS_READ)
+def item_page(service: Service, sort: str, page: int) -> dict[str, Any]:
     service.model_cache.sync_catalogue()
-    tally = Counter(item for logged in lists for item in logged.detail.items)
-    return {
-        "lists": len(lists),
-        "items": [listed(service, key) | {"lists": n} for key, n in tally.most_common(SHOWN)],
-    }
+    catalogue = service.model_cache.catalogue
+
+    def order(by: str) -> Callable[[int], Any]:
+        if by == "name":
+            return lambda key: (catalogue.facts[key].title or catalogue.ids[key]).casefold()
+        numbers = served if by == "lists" else Counter(browsing.rows_by_item(connection, by))
+        return numbers.__getitem__
+
+    def read(part: slice) -> list[dict[str, Any]]:
+        tallies = browsing.tallies(connection, "item_key", keys[part])
+        return [listed(service, key) | tallies[key] | {"lists": served[key]} for key in keys[part]]
+
+    with service.database.read() as connection:
+        lists = inspection.latest_lists(connection, LISTS_READ)
+        served = Counter(item for logged in lists for item in logged.detail.items)
+        keys = [key for key in range(len(catalogue.available)) if key not in catalogue.deleted]
+        keys.sort(key=order(sort.lstrip("-")), reverse=sort.startswith("-"))
+        return paged(len(keys), page, read) | {"lists": len(lists)}

@@ -1,14 +1,16 @@
-"""An item: its raw and its trusted feedback over time, and the items like it."""
+"""An item: its raw and its trusted feedback over time, its trial, and the items like it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.errors import NotFound
 from truetaste.feedback import RATING, Reason
 from truetaste.store.feedback import histories
 from truetaste.store.feedback.histories import ItemSample
-from truetaste_app.routes.items import get_item
+from truetaste_app.dashboard import feedback
+from truetaste_app.dashboard.previews import named
 from truetaste_app.service.service import Service
 
 MOST_ACCOUNTS = 10_000
@@ -16,26 +18,31 @@ BARS, VALUE_BARS = 40, 20
 SIMILAR_SHOWN = 8
 
 
-def item_report(service: Service, item_id: str) -> dict[str, Any]:
-    item = get_item(service, item_id)
+def item_report(service: Service, item_id: str, page: int) -> dict[str, Any]:
+    """With a page of its distrusted feedback. A deleted item keeps its feedback, so has one too."""
     service.model_cache.sync_catalogue()
-    key, scale = (
-        service.model_cache.catalogue.keys[item_id],
-        service.model_cache.snapshot.model.scale,
-    )
+    _, model, available, catalogue = service.model_cache.snapshot
+    key = catalogue.keys.get(item_id, len(available))
+    if key >= len(available):
+        raise NotFound(f"there is no item {item_id!r}")
+    is_deleted, scale, trial = key in catalogue.deleted, model.scale, model.trials.of(key)
     with service.database.read() as connection:
         sample = histories.sample_of_item(connection, key, MOST_ACCOUNTS)
     is_rating = sample.rows["kind"] == RATING
     # One wild value would flatten every chart, and no model believes it.
     on_scale = is_rating & scale.admits(sample.rows["value"])
-    return item.model_dump(exclude={"vector"}) | {
+    return {
+        **named(service, key),
+        **feedback.record_of(service, "item_key", key, "distrusted", page),
+        "tags": catalogue.facts[key].tags,
+        "hidden": not (available[key] or is_deleted),
+        "trial": trial and trial._asdict(),
         "scale": scale.plotted,
         "sampled_share": sample.share,
-        "off_scale": int((is_rating & ~on_scale).sum()),
         "ratings": _over_time(sample, on_scale),
         "events": _over_time(sample, ~is_rating),
         "values": _by_value(sample, on_scale),
-        "similar": service.recommender.similar(item_id, SIMILAR_SHOWN),
+        "similar": [] if is_deleted else service.recommender.similar(item_id, SIMILAR_SHOWN),
     }
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from starlette.routing import NoMatchFound
 
 from truetaste.store.sql import counts
+from truetaste.store.telemetry.browsing import Which
 from truetaste_app.dashboard import (
     assets,
     directory,
@@ -91,23 +92,32 @@ def get_impact(service: Running, id: IncidentNumber, objective: Objective = "ble
 
 
 @router.get("/api/users")
-def get_users(service: Running) -> list[dict[str, Any]]:
-    return directory.recent_users(service)
+def get_users(
+    service: Running, sort: Annotated[str, Query(pattern=directory.USER_ORDERS)], page: Page = 1
+) -> dict[str, Any]:
+    return directory.user_page(service, sort, page)
 
 
 @router.get("/api/user")
-def get_user(service: Running, id: Id, objective: Objective = "blend") -> dict[str, Any]:
-    return users.user_report(service, id, objective)
+def get_user(service: Running, id: Id, only: Which = "all", page: Page = 1) -> dict[str, Any]:
+    return users.user_report(service, id, only, page)
+
+
+@router.get("/api/lists")
+def get_lists(service: Running, id: Id, objective: Objective = "blend") -> dict[str, Any]:
+    return users.user_lists(service, id, objective)
 
 
 @router.get("/api/items")
-def get_items(service: Running) -> dict[str, Any]:
-    return directory.recent_items(service)
+def get_items(
+    service: Running, sort: Annotated[str, Query(pattern=directory.ITEM_ORDERS)], page: Page = 1
+) -> dict[str, Any]:
+    return directory.item_page(service, sort, page)
 
 
 @router.get("/api/item")
-def get_item(service: Running, id: Id) -> dict[str, Any]:
-    return items.item_report(service, id)
+def get_item(service: Running, id: Id, page: Page = 1) -> dict[str, Any]:
+    return items.item_report(service, id, page)
 
 
 @router.get("/api/search")

@@ -2,25 +2,42 @@
 
 from typing import Any
 
-from truetaste.feedback import RATING, UNTIMED, Reason
+from sqlalchemy import Row
+
+from truetaste.errors import NotFound
+from truetaste.feedback import Status
 from truetaste.model.ranking.ranker import Query
-from truetaste.store.feedback import event_types, histories, users
+from truetaste.store.telemetry import browsing
+from truetaste.store.telemetry.browsing import Which
+from truetaste_app.dashboard import feedback
 from truetaste_app.dashboard.incidents import Objective
-from truetaste_app.dashboard.previews import named, preview
-from truetaste_app.routes.feedback import EXPLANATIONS
+from truetaste_app.dashboard.previews import preview
 from truetaste_app.routes.users import get_user
 from truetaste_app.service.service import Service
 
-ROWS_SHOWN = 500
+RATINGS_DRAWN = 3_000
 LIST_LENGTH = 10
 
 
-def user_report(service: Service, user_id: str, objective: Objective) -> dict[str, Any]:
-    user = get_user(service, user_id)
+def user_report(service: Service, user_id: str, which: Which, page: int) -> dict[str, Any]:
     with service.database.read() as connection:
-        keys = [found.key for found in users.by_id(connection, [user_id])]
-        history = histories.of_users(connection, keys)
-        event_names = {kind: name for name, kind in event_types.kinds(connection).items()}
+        user = browsing.find_user(connection, user_id)
+    if user is None:
+        raise NotFound(f"there is no user {user_id!r}")
+    return {
+        **account(service, user),
+        **feedback.record_of(service, "user_key", user.key, which, page),
+        "scale": service.model_cache.snapshot.model.scale.plotted,
+        "ratings": feedback.rows(service, "user_key", user.key, "ratings", slice(0, RATINGS_DRAWN)),
+    }
+
+
+def account(service: Service, user: Row[Any]) -> dict[str, Any]:
+    trust = get_user(service, user.id).trust
+    return {"user_id": user.id, "status": Status(user.status).name.lower(), "trust": trust}
+
+
+def user_lists(service: Service, user_id: str, objective: Objective) -> dict[str, Any]:
     service.model_cache.sync_catalogue()
     _, model, available, _ = snapshot = service.model_cache.snapshot
     query = Query(LIST_LENGTH, objective, explore=False)
@@ -29,20 +46,7 @@ def user_report(service: Service, user_id: str, objective: Objective) -> dict[st
     describe, causes = service.recommender.describe, service.recommender.explain
     reasons = causes(snapshot, user_id, ours.items, objective)
     explained = zip(describe(snapshot, ours), reasons, strict=True)
-    newest = history[["item", "kind", "value", "time", "reason"]][-ROWS_SHOWN:].tolist()
-    return user.model_dump(exclude={"preference_vector"}) | {
-        "scale": model.scale.plotted,
-        "history": [
-            named(service, item)
-            | {
-                "rating": value if kind == RATING else None,
-                "type": event_names.get(kind),
-                "time": None if time == UNTIMED else time,
-                "reason": Reason(reason).name.lower() if reason else None,
-                "explanation": EXPLANATIONS.get(reason),
-            }
-            for item, kind, value, time, reason in newest
-        ],
+    return {
         "defended": [item | {"because": because} for item, because in explained],
         "undefended": describe(snapshot, theirs),
     }

@@ -1,44 +1,15 @@
-"""What the dashboard reads. No query here grows with the logged lists or the site's ratings."""
+"""Samples of lists and users for the dashboard. No query here grows with the site."""
 
-import time
-from collections.abc import Iterable
 from itertools import takewhile
 
 import numpy as np
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, func, select
 
 from truetaste.store.feedback import users
 from truetaste.store.feedback.users import User
-from truetaste.store.sql import counts, tables
+from truetaste.store.sql import tables
 from truetaste.store.telemetry import served_lists
-from truetaste.store.telemetry.rollups import KEPT_FOR, LIFETIME
 from truetaste.store.telemetry.served_lists import Logged
-
-FEWEST_BUCKETS = 5
-
-
-def sums(connection: Connection, prefixes: Iterable[str], since: float) -> dict[str, float]:
-    """The totals of the metrics with these prefixes, from the bucket that holds `since` on.
-
-    The buckets are the widest of which a few fit, since each may hold many such metrics.
-    """
-    rollups, span = tables.rollups, time.time() - since
-    query = (
-        select(rollups.c.metric, func.sum(rollups.c.value).label("total"))
-        .where(or_(*map(rollups.c.metric.startswith, prefixes)))
-        .group_by(rollups.c.metric)
-    )
-    if since <= counts.counter(connection, "created_at"):
-        query = query.where(rollups.c.width == LIFETIME)
-    else:
-        width = max((width for width in KEPT_FOR if FEWEST_BUCKETS * width <= span + 1), default=1)
-        query = query.where(rollups.c.width == width, rollups.c.start > int(since) - width)
-    return {row.metric: row.total for row in connection.execute(query)}
-
-
-def open_incidents(connection: Connection) -> int:
-    unjudged = tables.incidents.c.verdict.is_(None) & tables.incidents.c.lapsed_at.is_(None)
-    return connection.execute(select(func.count()).where(unjudged)).scalar_one()
 
 
 def latest_lists(connection: Connection, most: int) -> list[Logged]:

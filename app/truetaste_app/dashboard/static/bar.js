@@ -11,11 +11,11 @@ const [search, theme, signOut] = ["#search", "#theme", "#sign-out"].map((selecto
 );
 
 /** A tab leads back to its view as it was last filtered and sorted. */
-export function markTab({ name, id }) {
+export function markTab({ path, name, id }, isLoaded) {
   for (const tab of document.querySelectorAll(".bar nav a")) {
     const isCurrent = tab.hash.split("?")[0] === `#/${name}`;
     tab.ariaCurrent = isCurrent ? "page" : null;
-    if (isCurrent && !id) tab.hash = addressWith({ page: 1 });
+    if (isCurrent && !id) tab.hash = isLoaded ? addressWith({ page: 1 }) : path;
   }
 }
 

@@ -54,6 +54,7 @@ async function refresh() {
   const polite = Math.min(REST_PER_WAIT * (performance.now() - started), 10 * rest);
   timer = setTimeout(keepFresh, isBehind ? RETRY_MS : Math.max(rest, polite));
   report(isBehind ? error : null);
+  markTab(route, !error);
   if (!error) show(route, () => view.render(data, route.id));
   else if (isMissing) show(route, () => notice("Not found", error));
   else if (shown?.path !== route.path) show(route, () => notice("This could not be loaded", error));
@@ -70,7 +71,6 @@ function show(route, render) {
   redraw();
   const title = main.querySelector("h1");
   document.title = `${title.firstChild.textContent} · TrueTaste`;
-  markTab(route);
   restorePlace(isNew);
   if (isNew && !isFirst) title.focus({ preventScroll: true });
 }

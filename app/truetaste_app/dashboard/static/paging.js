@@ -1,7 +1,7 @@
 // Sorting and paging for tables whose rows the service picks.
 
 import { h } from "./dom.js";
-import { whole } from "./format.js";
+import { decimal } from "./format.js";
 import { choice } from "./parts.js";
 import { choices, choose } from "./state.js";
 
@@ -25,15 +25,20 @@ export function pager({ page, size, total }) {
     const onclick = (event) => isOffered && turnTo(target, event.target.closest(".card"));
     return h("button", { onclick, "aria-disabled": !isOffered }, text);
   };
-  const range = [(page - 1) * size + 1, Math.min(page * size, total)].map(whole).join("–");
+  const [from, to, all] = [(page - 1) * size + 1, Math.min(page * size, total), total].map(
+    (number) => decimal(number, 0),
+  );
   return h(
     "nav.pager.row",
     { "aria-label": "Pages" },
-    h("span.muted", `${range} of ${whole(total)}`),
-    button("First", 1),
-    button("Previous", page - 1),
-    button("Next", page + 1),
-    button("Last", last),
+    h("span.muted", `${from}–${to} of ${all}`),
+    h(
+      "div.row",
+      button("First", 1),
+      button("Previous", page - 1),
+      button("Next", page + 1),
+      button("Last", last),
+    ),
   );
 }
 

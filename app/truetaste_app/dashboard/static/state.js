@@ -9,7 +9,7 @@ const DEFAULTS = {
   spacing: "time",
   state: "open",
   kind: "",
-  only: "",
+  only: "all",
   sort: "-distrusted",
   page: "1",
 };

@@ -1,61 +1,78 @@
-// Ways to a user or an item: the latest lists, and search.
+// Ways to a user or an item: browsing them all, and search.
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, percent, whole } from "../format.js";
-import { pager } from "../paging.js";
+import { count, moment, percent, whole } from "../format.js";
+import { pager, sorter } from "../paging.js";
 import { card, empty, heading, itemLink, shortened, table, tags, userLink } from "../parts.js";
 import { choices } from "../state.js";
+import { statusBadge } from "./user.js";
 
-const ITEM_COLUMNS = [
-  ["Item", (item) => [itemLink(item), h("small", shortened(item.item_id))]],
-  ["Tags", (item) => tags(item.tags.map((tag) => shortened(tag, 24)))],
+const itemCell = (item) => [itemLink(item), item.title && h("small", shortened(item.item_id))];
+const TAGS = [
+  "Tags",
+  (item) => item.tags.length > 0 && tags(item.tags.map((tag) => shortened(tag, 24))),
 ];
 
-const noLists = (what) =>
-  empty(`No ${what} lately`, "Use the search box to open any user or item.");
+const tallyColumns = () => [
+  [sorter("Ratings", "-ratings"), (row) => whole(row.ratings), "number"],
+  [sorter("Events", "-events"), (row) => whole(row.events), "number"],
+  [
+    sorter("Distrusted", "-distrusted"),
+    (row) => h(row.distrusted ? "span.shift.danger" : "span", whole(row.distrusted)),
+    "number",
+  ],
+];
 
-export const usersView = {
-  restSeconds: () => 10,
-  load: () => get("users"),
+/** `noun` is singular; `columnsOf` is given the page of rows. */
+function directory(title, noun, columnsOf, [path, command]) {
+  const howToLoad = [
+    "Post to ",
+    h("code", path),
+    ", or run ",
+    h("code", command),
+    ". To see a shop with data in it, run ",
+    h("code", "truetaste demo"),
+    ".",
+  ];
+  return {
+    restSeconds: () => 10,
+    load: () => get(`${noun}s`, { sort: choices.sort, page: choices.page }),
+    render: (page) => [
+      heading(title, count(page.total, noun)),
+      page.total
+        ? card({}, table(title, columnsOf(page), page.rows), pager(page))
+        : card({}, empty(`No ${noun}s yet`, howToLoad)),
+    ],
+  };
+}
 
-  render(users) {
-    const columns = [
-      ["User", (user) => userLink(user.user_id)],
-      ["Ratings", (user) => whole(user.ratings), "number"],
-      ["Events", (user) => whole(user.events), "number"],
-      [
-        "Distrusted",
-        (user) => h(user.distrusted ? "span.shift.danger" : "span", whole(user.distrusted)),
-        "number",
-      ],
-      ["Trust", (user) => percent(user.trust, 0), "number"],
-    ];
-    return [
-      heading(
-        "Users",
-        "Lately served, with the most distrusted feedback first. Search for any other.",
-      ),
-      card({}, users.length ? table("Users", columns, users) : noLists("known user was served")),
-    ];
-  },
-};
+const userColumns = () => [
+  [sorter("User", "name"), (user) => [userLink(user.user_id), statusBadge(user)]],
+  ...tallyColumns(),
+  ["Trust", (user) => percent(user.trust, 0), "number"],
+  [sorter("Last received", "-active"), (user) => moment(user.active), "number"],
+];
 
-export const itemsView = {
-  restSeconds: () => 10,
-  load: () => get("items"),
+const itemColumns = ({ lists }) => [
+  [sorter("Item", "name"), itemCell],
+  TAGS,
+  ...tallyColumns(),
+  [
+    sorter(lists ? `In the last ${count(lists, "list")}` : "In lists", "-lists"),
+    (item) => percent(item.lists / lists, 0),
+    "number",
+  ],
+];
 
-  render({ items, lists }) {
-    const columns = [
-      ...ITEM_COLUMNS,
-      [`In the last ${count(lists, "list")}`, (item) => percent(item.lists / lists, 0), "number"],
-    ];
-    return [
-      heading("Items", "The most recommended lately. Search for any other."),
-      card({}, items.length ? table("Items", columns, items) : noLists("item was recommended")),
-    ];
-  },
-};
+export const usersView = directory("Users", "user", userColumns, [
+  "/v1/ratings",
+  "truetaste import ratings FILE",
+]);
+export const itemsView = directory("Items", "item", itemColumns, [
+  "/v1/items",
+  "truetaste import items FILE",
+]);
 
 export const searchView = {
   restSeconds: () => 60,
@@ -79,7 +96,7 @@ export const searchView = {
         card(
           { title: "Items" },
           items.total
-            ? table("Items", ITEM_COLUMNS, items.rows)
+            ? table("Items", [["Item", itemCell], TAGS], items.rows)
             : empty("No such item", "Items are found by the words of their id, title and tags."),
           pager(items),
         ),

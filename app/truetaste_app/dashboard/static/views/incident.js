@@ -9,7 +9,7 @@ import { pager } from "../paging.js";
 import { card, heading, itemLink, objectiveChoice, stat, table, userLink } from "../parts.js";
 import { choices } from "../state.js";
 import { titleOf, verdictBadge, voteOf } from "./incidents.js";
-import { listCards } from "./user.js";
+import { listCards } from "./user_lists.js";
 
 const EFFECTS = {
   null: "Until you rule, it counts as fraud: its feedback moves nothing.",
@@ -30,14 +30,14 @@ export const incidentView = {
     const objective = incident.about === "clicks" ? "blend" : choices.objective;
     if (incident.kind === "hijack") {
       const [owner] = incident.user_ids;
-      return { incident, user: owner && (await get("user", { id: owner, objective })) };
+      return { incident, lists: owner && (await get("lists", { id: owner, objective })) };
     }
     const key = [id, objective, incident.model_version].join();
     if (measured.key !== key) measured = { key, impact: await get("impact", { id, objective }) };
     return { incident, impact: measured.impact };
   },
 
-  render({ incident, impact, user }) {
+  render({ incident, impact, lists }) {
     const effect = incident.lapsed
       ? LAPSED
       : incident.in_effect
@@ -52,7 +52,7 @@ export const incidentView = {
       facts(incident),
       h("div.grid.wide-left", pictureCard(incident.chart), evidenceCard(incident)),
       impact && impactCard(impact, incident),
-      user && listCards(user),
+      lists && listCards(lists),
     ];
   },
 };

@@ -1,4 +1,4 @@
-// One item: its raw and its trusted feedback, and the items like it.
+// One item: its raw and its trusted feedback, its trial, and the items like it.
 
 import { get } from "../api.js";
 import { bars, chart, legend, line, scaleAxis, TIME_AXIS } from "../charts.js";
@@ -15,27 +15,36 @@ import {
   stat,
   table,
   tags,
+  userLink,
 } from "../parts.js";
+import { choices } from "../state.js";
+import { feedbackTable, incidentsCard } from "./feedback.js";
+import { trialCard } from "./trial.js";
 
 const TAGS_SHOWN = 12;
 
 export const itemView = {
   restSeconds: () => 5,
-  load: (id) => get("item", { id }),
+  load: (id) => get("item", { id, page: choices.page }),
 
   render(item) {
-    const { ratings, events, sampled_share: share } = item;
+    const { ratings, events, tally, sampled_share: share } = item;
     const [trusted, distrusted] = [sum(ratings.trusted), sum(ratings.distrusted)];
     const sampling =
       share < 1 &&
-      ` · It has so much feedback that every figure here is from a sample of ${percent(share)} of the accounts.`;
+      ` · It has so much feedback that the means and charts are from a sample of ${percent(share)} of the accounts.`;
     const title = [
       h("bdi", shortened(nameOf(item), 200)),
       item.hidden && [" ", badge("hidden", "neutral")],
+      item.deleted && [" ", badge("deleted", "neutral")],
     ];
-    const tally = (all, doubted, noun) => stat(noun, whole(all), `${whole(doubted)} distrusted`);
     return [
       heading(title, [h("bdi", item.item_id), sampling], tags(item.tags.slice(0, TAGS_SHOWN))),
+      item.deleted &&
+        h(
+          "p.callout.neutral",
+          "This item was deleted, so it is in no list. Its feedback stays, and posting the item brings it back.",
+        ),
       h(
         "div.grid.quarters",
         stat(
@@ -50,16 +59,30 @@ export const itemView = {
           "of every rating on the scale",
           "undefended",
         ),
-        tally(trusted + distrusted + item.off_scale, distrusted + item.off_scale, "Ratings"),
-        tally(sum(events.trusted) + sum(events.distrusted), sum(events.distrusted), "Events"),
+        stat(
+          "Ratings and events",
+          whole(tally.all),
+          `${count(tally.ratings, "rating")} · ${count(tally.events, "event")}`,
+        ),
+        stat(
+          "Distrusted",
+          whole(tally.distrusted),
+          "kept on record, but not learnt from",
+          tally.distrusted ? "danger" : "",
+        ),
       ),
-      h("div.grid.wide-left", meanCard(item), similarCard(item.similar)),
+      incidentsCard(item.incidents),
+      !item.deleted && trialCard(item.trial),
+      item.deleted
+        ? meanCard(item)
+        : h("div.grid.wide-left", meanCard(item), similarCard(item.similar)),
       h(
         "div.grid.thirds",
         volumeCard("Ratings over time", ratings),
         countsCard("Ratings by value", item.values.levels, item.values, { type: "linear" }),
         volumeCard("Events over time", events),
       ),
+      item.feedback.total > 0 && distrustedCard(item.feedback),
     ];
   },
 };
@@ -121,6 +144,12 @@ function countsCard(title, places, { trusted, distrusted }, x) {
     chart(title, { traces, x }),
     legend(["Trusted", "defended"], ["Distrusted", "danger"]),
   );
+}
+
+function distrustedCard(feedback) {
+  const title = "Who gave its distrusted feedback";
+  const who = ["User", (row) => userLink(row.user_id)];
+  return card({ title, about: "Newest first." }, feedbackTable(title, who, feedback));
 }
 
 function similarCard(items) {

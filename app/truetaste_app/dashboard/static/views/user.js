@@ -1,9 +1,10 @@
-// One user: their ratings, trusted or not, and their list with and without the defence.
+// One user: their feedback, trusted or not, their incidents and their lists.
 
 import { get } from "../api.js";
 import { chart, colour, legend, plain, scaleAxis, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
-import { count, date, decimal, moment, percent, rating, signed, whole } from "../format.js";
+import { count, date, percent, rating, whole } from "../format.js";
+import { filter } from "../paging.js";
 import {
   badge,
   card,
@@ -12,52 +13,60 @@ import {
   heading,
   itemLink,
   nameOf,
-  objectiveChoice,
   shortened,
   stat,
-  table,
 } from "../parts.js";
 import { choices } from "../state.js";
+import { feedbackTable, incidentsCard, labelOf } from "./feedback.js";
+import { listCards } from "./user_lists.js";
 
-const REASONS = {
-  off_scale: "Off the scale",
-  outlier: "Outlier",
-  hijack: "Hijack",
-  campaign: "Campaign",
-  outgrown: "Outgrown",
-};
+const STATUS_TONES = { banned: "danger", trusted: "defended" };
+
+export const statusBadge = ({ status }) =>
+  status !== "normal" && [" ", badge(status, STATUS_TONES[status])];
 
 export const userView = {
   restSeconds: () => 5,
-  load: (id) => get("user", { id, objective: choices.objective }),
 
-  render(user) {
+  async load(id) {
+    const { only, page, objective } = choices;
+    const [user, lists] = await Promise.all([
+      get("user", { id, only, page }),
+      get("lists", { id, objective }),
+    ]);
+    return { user, lists };
+  },
+
+  render({ user, lists }) {
+    const { ratings, events, distrusted } = user.tally;
+    const about =
+      user.status === "banned"
+        ? "All of this account’s feedback, past and future, is kept on record and moves nothing."
+        : "What the service has learnt of this user. Looking here serves and logs no list.";
     return [
-      heading(
-        h("bdi", user.user_id),
-        "What the service has learnt of this user. Looking here serves and logs no list.",
-      ),
+      heading([h("bdi", user.user_id), statusBadge(user)], about),
       h(
         "div.grid.quarters",
-        stat("Ratings", whole(user.ratings), "one for each item rated"),
-        stat("Events", whole(user.events), "views, clicks, purchases and the like"),
+        stat("Ratings", whole(ratings), "one for each item rated"),
+        stat("Events", whole(events), "views, clicks, purchases and the like"),
         stat(
           "Distrusted",
-          whole(user.distrusted),
+          whole(distrusted),
           "kept on record, but not learnt from",
-          user.distrusted ? "danger" : "",
+          distrusted ? "danger" : "",
         ),
         stat("Trust in the account", percent(user.trust, 0), "how far it may affect other people"),
       ),
+      incidentsCard(user.incidents),
       historyCard(user),
-      listCards(user),
-      user.history.length > 0 && feedbackCard(user),
+      listCards(lists),
+      feedbackCard(user),
     ];
   },
 };
 
-function historyCard({ history: feedback, scale, ratings }) {
-  const history = feedback.filter((row) => row.rating != null);
+function historyCard({ ratings, scale, tally }) {
+  const history = ratings.toReversed();
   const title = "Ratings over time";
   if (!history.length)
     return card(
@@ -73,8 +82,7 @@ function historyCard({ history: feedback, scale, ratings }) {
     x: chosen.map((row) => row.place),
     y: chosen.map((row) => Math.min(Math.max(row.rating, scale[0]), scale[1])),
     text: chosen.map(
-      (row) =>
-        `${plain(shortened(nameOf(row), 50))}<br>${rating(row.rating)} · ${REASONS[row.reason] ?? "Trusted"}`,
+      (row) => `${plain(shortened(nameOf(row), 50))}<br>${rating(row.rating)} · ${labelOf(row)}`,
     ),
     hovertemplate: "%{text}<extra></extra>",
     marker: { color: colour(tone, 0.75), size: 9, symbol },
@@ -100,7 +108,7 @@ function historyCard({ history: feedback, scale, ratings }) {
       ["order", "In order"],
     ]);
   const notes = [
-    ratings > history.length && `The newest ${whole(history.length)}.`,
+    tally.ratings > history.length && `The newest ${whole(history.length)}.`,
     !isTimed && "Some came without a time, so they are numbered in order.",
   ];
   return card(
@@ -113,67 +121,21 @@ function historyCard({ history: feedback, scale, ratings }) {
   );
 }
 
-export function listCards({ defended, undefended }) {
-  const list = (label, items, others, note, tone) => {
-    if (!items.length) return empty("Nothing to list", "This user has seen every available item.");
-    const isShared = (item) => others.some((other) => other.item_id === item.item_id);
-    const columns = [
-      [
-        "Item",
-        (item) => [itemLink(item), " ", !isShared(item) && badge(note, tone), because(item)],
-      ],
-      ["Predicted", (item) => decimal(item.predicted_rating), "number"],
-    ];
-    return table(label, columns, items);
+function feedbackCard({ feedback, tally }) {
+  const sorts = { all: "All", ratings: "Ratings", events: "Events", distrusted: "Distrusted" };
+  const options = Object.entries(sorts).map(([sort, text]) => [
+    sort,
+    `${text} ${whole(tally[sort])}`,
+  ]);
+  const words = {
+    title: "Feedback",
+    about: "Newest first. A distrusted row says why.",
+    controls: filter("only", "Which rows", options),
   };
-  const [ours, theirs] = ["With the defence", "Without the defence"];
-  return h(
-    "div.grid.wide-left",
-    card(
-      {
-        title: ours,
-        about: "Their list now, and the feedback that most lifts each item.",
-        controls: objectiveChoice(),
-      },
-      list(ours, defended, undefended, "only here", "defended"),
-    ),
-    card(
-      { title: theirs, about: "From a model that believes every rating." },
-      list(theirs, undefended, defended, "only here", "undefended"),
-    ),
-  );
-}
-
-function because(item) {
-  if (!item.because) return h("small", item.item_id);
-  const cause = (each, at) => [
-    at ? " · " : "Because of ",
-    h(
-      "span",
-      { title: `Adds ${signed(each.contribution, 2)}` },
-      itemLink(each),
-      each.rating != null && `, rated ${rating(each.rating)}`,
-    ),
-  ];
-  return h(
-    "small",
-    item.because.length ? item.because.map(cause) : "None of their own feedback stands out",
-  );
-}
-
-function feedbackCard({ history }) {
-  const columns = [
-    ["Item", (row) => [itemLink(row), row.explanation && h("small", row.explanation)]],
-    ["When", (row) => moment(row.time), "number"],
-    ["Gave", (row) => row.type ?? rating(row.rating), "number"],
-    [
-      "Label",
-      (row) => (row.reason ? badge(REASONS[row.reason], "danger") : badge("Trusted", "defended")),
-      "number",
-    ],
-  ];
   return card(
-    { title: "Feedback", about: "Ratings and events, newest first. A distrusted one says why." },
-    table("Feedback", columns, history.toReversed()),
+    words,
+    feedback.total
+      ? feedbackTable("Feedback", ["Item", itemLink], feedback)
+      : empty("No such rows", "This user has none of this sort."),
   );
 }
