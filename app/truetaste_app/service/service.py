@@ -45,7 +45,9 @@ class Service:
         )
 
     def watch_refits(self) -> None:
-        self.schedule.is_due(self.model_cache.snapshot.edition, self.schedule.basis())
+        # Impatiently, so that a silent database is usually known before a list waits for it.
+        now = self.database.impatiently(self.schedule.basis)
+        self.schedule.is_due(self.model_cache.snapshot.edition, now)
 
     def catalogue_changed(self) -> None:
         """Bring this process up to date now, and the others before their next list."""

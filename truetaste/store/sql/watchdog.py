@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from sqlalchemy import Engine
 
 from truetaste.errors import Unavailable
 
-PROBE_AFTER, SILENT_AFTER = 0.25, 1.0
-"""Seconds that work may take before the database is probed, and that the probe then has."""
+PROBE_AFTER = 0.25
+"""Seconds that work may take before the database is probed."""
+PROBE_WAITS = (0.1,) * 10
+"""The probe has a second, in steps, so that a pause of this process uses up only one."""
 
 Result = TypeVar("Result")
 
@@ -35,7 +37,8 @@ class Watchdog:
         self.check()
         running: Future[Any] = self._workers.submit(work)
         while not wait([running], PROBE_AFTER).done:
-            if not wait([running, self._start_probe()], SILENT_AFTER, "FIRST_COMPLETED").done:
+            either = [running, self._start_probe()]
+            if not any(wait(either, seconds, FIRST_COMPLETED).done for seconds in PROBE_WAITS):
                 self._is_silent = True
                 self.check()
         return running.result()
