@@ -105,7 +105,7 @@ class RedisCluster:
 
 
 class PostgresServer:
-    def __init__(self, copy_of=None):
+    def __init__(self, copy_of=None, saved=None):
         self._program, initdb = program("postgres"), program("initdb")
         self._folder = tempfile.TemporaryDirectory()
         # PostgreSQL refuses to run as root.
@@ -117,7 +117,10 @@ class PostgresServer:
         if copy_of:
             source = ["-d", copy_of.url("postgres"), "--checkpoint=fast", "--no-sync"]
             command = [program("pg_basebackup"), *source, "-D", "data"]
-        subprocess.run(command, check=True, capture_output=True, **self._account)
+        if saved:
+            subprocess.run(["cp", "-a", saved, f"{self._folder.name}/data"], check=True)
+        else:
+            subprocess.run(command, check=True, capture_output=True, **self._account)
         self.port = free_port()
         self.start()
 
@@ -133,6 +136,12 @@ class PostgresServer:
         """As in a crash: the next start recovers from the log."""
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
+
+    def save(self, folder):
+        """Stop, and leave the data in a new folder, for `PostgresServer(saved=folder)`."""
+        self.execute("CHECKPOINT")
+        self.stop()
+        subprocess.run(["mv", f"{self._folder.name}/data", folder], check=True)
 
     @contextmanager
     def frozen(self):

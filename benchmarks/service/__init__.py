@@ -1,1 +1,1 @@
-"""The speed of the running service, beside a bare route and plain inserts."""
+"""The speed of the running service, beside a bare route and the database's own driver."""

@@ -8,39 +8,41 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import httpx
-import orjson
+import psutil
 
-from benchmarks.service import load
+from benchmarks.service import load, stores
 from benchmarks.service.rows import ADDING_RATINGS, ROWS
 from benchmarks.service.shop import Shop
 from tests.deployment import Deployment, Process
-from tests.servers import PostgresServer, RedisServer, eventually, free_port
+from tests.servers import RedisServer, eventually, free_port
 
 
 class Bench:
-    def __init__(self, stack, shop, cluster, seconds):
+    def __init__(self, stack, shop, prepared, cluster, seconds):
         self.shop, self.seconds, self.peak, self.redis = shop, seconds, None, None
-        stores = {}
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.stores = stores.copy(stack, prepared, cluster, folder)
         if cluster:
             self.redis = stack.enter_context(closing(RedisServer()))
-            postgres = stack.enter_context(closing(PostgresServer()))
-            stores = {"redis_url": self.redis.url, "database_url": postgres.new_database()}
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        self.deployment = stack.enter_context(Deployment(folder, **stores))
-        self.url = self.deployment.serve().url
-        self.api = stack.enter_context(httpx.Client(base_url=self.url, timeout=900))
+            self.stores["redis_url"] = self.redis.url
+            self.redis_at_start = self.redis.client.info("memory")["used_memory"]
+        self.deployment = stack.enter_context(Deployment(folder, **self.stores))
         if cluster:
             self.deployment.spawn("worker")
-            self.refit()
-            self.redis_at_start = self.redis.client.info("memory")["used_memory"]
-        catalogue = shop.catalogue()
-        for first in range(0, len(catalogue), 10_000):
-            self.api.post("/v1/items", json=catalogue[first : first + 10_000]).raise_for_status()
-        for batch in shop.history():
-            self.api.post("/v1/ratings?wait=true", content=orjson.dumps(batch)).raise_for_status()
-        self.refit()
+        self.url = self.deployment.serve().url
+        self.api = stack.enter_context(httpx.Client(base_url=self.url, timeout=900))
+        self._until_idle()
+
+    def _until_idle(self):
+        """A new service first solves every user."""
+        processes = [psutil.Process(each.popen.pid) for each in self.deployment.processes]
+        spent = -1.0
+        while (now := sum(sum(each.cpu_times()[:2]) for each in processes)) - spent > 0.2:
+            spent = now
+            time.sleep(1)
 
     def refit(self):
         return self.api.post("/v1/model/refit?wait=true").raise_for_status().json()
@@ -89,15 +91,18 @@ def main():
     parser.add_argument("--cluster", action="store_true")
     for name, default in [("users", 10_000), ("items", 10_000), ("each", 50), ("seconds", 10)]:
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--keep", type=Path, help="a folder in which filled databases are reused")
     options = parser.parse_args()
     names = options.rows or list(rows)
     sharing = [name for name in names if rows[name] not in ADDING_RATINGS]
-    for group in filter(None, [sharing, *([name] for name in names if name not in sharing)]):
-        with ExitStack() as stack:
-            shop = Shop(options.users, options.items, options.each)
-            bench = Bench(stack, shop, options.cluster, options.seconds)
-            for name in group:
-                show(name, rows[name](bench))
+    size = options.users, options.items, options.each
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared = stores.prepare(Shop(*size), options.cluster, options.keep or Path(scratch))
+        for group in filter(None, [sharing, *([name] for name in names if name not in sharing)]):
+            with ExitStack() as stack:
+                bench = Bench(stack, Shop(*size), prepared, options.cluster, options.seconds)
+                for name in group:
+                    show(name, rows[name](bench))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,7 @@
 import json
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from contextlib import contextmanager
 from typing import NamedTuple
 
 CONNECTIONS = 64
@@ -71,19 +69,3 @@ def started(url, script, seconds, users=0, items=0, per_second=None):
 def run(url, script, seconds, users=0, items=0):
     with started(url, script, seconds, users, items) as result:
         return result()
-
-
-def post_all(url, path, bodies, connections):
-    """With the lightest client at hand, since it takes its time from the same cores."""
-    unsent = iter(bodies)
-
-    def send(_):
-        with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
-            for body in unsent:
-                connection.request("POST", path, body)
-                response = connection.getresponse()
-                if (answer := response.read()) and response.status != 200:
-                    raise RuntimeError(answer)
-
-    with ThreadPoolExecutor(connections) as senders:
-        list(senders.map(send, range(connections)))

@@ -1,20 +1,23 @@
 """One function for each measurement. Each returns its figures by name."""
 
-import sqlite3
 import tempfile
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import numpy as np
 import orjson
 import psutil
 import psycopg
 
-from benchmarks.service import load
+from benchmarks.service import driver, load
 from benchmarks.service.lists import filtered, lists_to_file, price_changes, routes
 from tests.deployment import Deployment
+from truetaste import Client
+from truetaste.client.writing import BATCH_ROWS
 
-BATCH, BATCHES = 1_000, 200
+BATCHES_A_SECOND = 6
+"""So many batches are sent for each of `--seconds`."""
 
 
 def recommendations(bench):
@@ -38,25 +41,54 @@ def single_ratings(bench):
     return {"per s": rate, "bare": bare, "ratio": rate / bare, "p99 ms": ours.p99_ms}
 
 
-def batches(bench, count=BATCHES, connections=load.CONNECTIONS):
-    """Counted until the last one is learnt."""
-    bodies = [orjson.dumps(bench.shop.live_batch(BATCH)) for _ in range(count)]
-    plain = _plain_inserts(bench.deployment.folder, bodies)
-    started = time.perf_counter()
-    load.post_all(bench.url, "/v1/ratings", bodies, connections)
-    bench.until_learnt()
-    rate = BATCH * count / (time.perf_counter() - started)
-    return {"per s": rate, "sqlite3": plain, "ratio": rate / plain}
+def client_ratings(bench):
+    """One call of the Python client, until the last row is learnt. Then the driver alone."""
+    count = BATCHES_A_SECOND * bench.seconds
+    rows = [tuple(row.values()) for row in bench.shop.live_batch(count * BATCH_ROWS)]
+    with Client(bench.url) as client:
+        started = time.perf_counter()
+        client.add_ratings(rows)
+        bench.until_learnt()
+        rate = len(rows) / (time.perf_counter() - started)
+    for process in bench.deployment.processes:
+        process.kill()
+    figures = {"per s": rate}
+    batches = [bench.shop.live_batch(BATCH_ROWS) for _ in range(count)]
+    for name, plain in driver.rates(bench.stores, batches).items():
+        figures |= {name: plain, f"ratio to {name}": rate / plain}
+    return figures
 
 
-def few_senders(bench):
-    """Fewer batches then share a commit."""
-    return batches(bench, connections=4)
+def two_writers(bench):
+    """Batches of 1,000 until stored, through one API process and then through two at once.
 
+    Each process has its own half of the users, and one sender.
+    """
+    if not bench.redis:
+        return {}
+    urls, half = [bench.url, bench.deployment.serve().url], bench.shop.users // 2
 
-def many_batches(bench):
-    """Enough of them that the time includes several folds of the log."""
-    return batches(bench, 10 * BATCHES)
+    def send(url, rows):
+        with httpx.Client(timeout=900) as client:
+            for body in rows:
+                client.post(f"{url}/v1/ratings", content=body).raise_for_status()
+
+    def rate(senders):
+        count = 5 * bench.seconds
+        bodies = [
+            [orjson.dumps(bench.shop.live_batch(1_000, n * half, half)) for _ in range(count)]
+            for n in range(senders)
+        ]
+        started = time.perf_counter()
+        with ThreadPoolExecutor(senders) as pool:
+            list(pool.map(send, urls, bodies))
+        return 1_000 * count * senders / (time.perf_counter() - started)
+
+    # With the worker left running, two cores would be full already.
+    worker = bench.deployment.processes[0]
+    worker.kill()
+    one, two = rate(1), rate(2)
+    return {"one per s": one, "two per s": two, "ratio": two / one}
 
 
 def freshness(bench):
@@ -111,7 +143,7 @@ def memory(bench):
         grown = bench.redis.client.info("memory")["used_memory"] - bench.redis_at_start
         figures["Redis bytes a user"] = grown / bench.shop.users
         with psycopg.connect(bench.deployment.environment["TRUETASTE_DATABASE_URL"]) as database:
-            tables = ("users", "log", "histories", "raters")
+            tables = ("users", "feedback")
             sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in tables)
             (size,) = database.execute(f"SELECT {sizes}").fetchone()
         figures["PostgreSQL bytes a rating"] = size / (bench.shop.users * bench.shop.each)
@@ -131,25 +163,8 @@ def start_up(bench):
         return figures
 
 
-def _plain_inserts(folder, bodies):
-    rows = [[(*row.values(), time.time()) for row in orjson.loads(body)] for body in bodies]
-    with (
-        tempfile.TemporaryDirectory(dir=folder) as scratch,
-        closing(sqlite3.connect(f"{scratch}/plain.db")) as database,
-    ):
-        database.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-            "CREATE TABLE ratings (user_id TEXT, item_id TEXT, rating REAL, time REAL)"
-        )
-        started = time.perf_counter()
-        for batch in rows:
-            with database:
-                database.executemany("INSERT INTO ratings VALUES (?, ?, ?, ?)", batch)
-        return sum(map(len, rows)) / (time.perf_counter() - started)
-
-
 # Each of these gets a new shop, so that all start at the stated size.
-ADDING_RATINGS = [single_ratings, batches, few_senders, many_batches]
+ADDING_RATINGS = [single_ratings, client_ratings, two_writers]
 ROWS = [
     memory,
     refit,

@@ -42,10 +42,10 @@ class Shop:
                 row | {"timestamp": when} for row, when in zip(rows, times.tolist(), strict=True)
             ]
 
-    def live_batch(self, size):
+    def live_batch(self, size, first_user=0, users=None):
         """Users and items at random, which is the worst case for an index and for the learner."""
-        users, items = self._rng.integers((self.users, self.items), size=(size, 2)).T
-        return self._rate(users, items)
+        drawn, items = self._rng.integers((users or self.users, self.items), size=(size, 2)).T
+        return self._rate(first_user + drawn, items)
 
     def _rate(self, users, items):
         liking = self._quality[items] + np.einsum(
