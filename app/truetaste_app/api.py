@@ -23,6 +23,7 @@ from truetaste_app.routes import (
     metrics,
     operations,
     regret,
+    user_export,
     users,
 )
 from truetaste_app.routes.examples import add_examples
@@ -46,7 +47,18 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
     )
     api.state.service, api.state.access = service, Access(service.settings)
     handle_errors(api)
-    domains = (feedback, lists, items, users, regret, incidents, operations, metrics, sign_in)
+    domains = (
+        feedback,
+        lists,
+        items,
+        user_export,
+        users,
+        regret,
+        incidents,
+        operations,
+        metrics,
+        sign_in,
+    )
     for router in (*(domain.router for domain in domains), dashboard.router, *extra_routers):
         api.include_router(router)
     api.add_route("/", lambda _: RedirectResponse("/dashboard"), include_in_schema=False)

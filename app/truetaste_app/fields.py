@@ -2,7 +2,7 @@
 
 import time
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, GetPydanticSchema, PlainValidator, WithJsonSchema
 from pydantic_core import core_schema
@@ -12,6 +12,8 @@ from truetaste.filters.index import TAGS
 from truetaste.store.items import MAX_ATTRIBUTES
 
 MAX_ID_LENGTH = 256
+MAX_ORIGIN_LENGTH = 1_024
+MAX_REPEATS = 1_000_000_000
 MAX_BATCH = 10_000
 MAX_PAGE = 1_000
 MAX_TAGS = 1_000
@@ -150,6 +152,14 @@ Timestamp = Annotated[
 Instant = Annotated[
     float, PlainValidator(to_seconds), WithJsonSchema({"type": ["string", "number"]})
 ]
+CreatedAt = Annotated[
+    float,
+    PlainValidator(lambda value: to_microseconds(value) / 1e6),
+    WithJsonSchema({"type": ["string", "number"]}),
+]
+UserStatus = Literal["normal", "trusted", "banned"]
+Origin = Annotated[str, Field(max_length=MAX_ORIGIN_LENGTH, coerce_numbers_to_str=True)]
+Repeats = Annotated[int, Field(strict=True, ge=1, le=MAX_REPEATS)]
 Title = Annotated[str, Field(max_length=MAX_TITLE_LENGTH, pattern=_NO_NUL)]
 Tag = Annotated[
     str, Field(min_length=1, max_length=MAX_ID_LENGTH, pattern=_NO_NUL, coerce_numbers_to_str=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, NotRequired
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, Field, StrictBool, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from truetaste.errors import InvalidInput, Problem
@@ -11,13 +11,17 @@ from truetaste.settings import Settings
 from truetaste_app.fields import (
     MAX_BATCH,
     Attributes,
+    CreatedAt,
     Description,
     Id,
     Number,
+    Origin,
     PublishedAt,
+    Repeats,
     Tags,
     Timestamp,
     Title,
+    UserStatus,
     Vector,
 )
 
@@ -46,6 +50,15 @@ class _Feedback(TypedDict):
     recommendation_id: NotRequired[
         Annotated[Id | None, Field(description="The list that this answers, if any.")]
     ]
+    origin: NotRequired[
+        Annotated[
+            Origin | None,
+            Field(description="Where it came from, such as an address. Only a hash is kept."),
+        ]
+    ]
+    verified: NotRequired[
+        Annotated[StrictBool | None, Field(description="You vouch for it, as for a paid order.")]
+    ]
 
 
 @with_config(EXACT)
@@ -59,6 +72,16 @@ class Event(_Feedback):
         Annotated[str, Field(max_length=64)],
         Field(description="view, click, purchase, dislike, or a type in TRUETASTE_EVENT_WEIGHTS."),
     ]
+    count: NotRequired[
+        Annotated[Repeats | None, Field(description="How many times it happened, if not once.")]
+    ]
+
+
+@with_config(EXACT)
+class UserUpdate(TypedDict):
+    user_id: Id
+    status: NotRequired[UserStatus]
+    created_at: NotRequired[CreatedAt | None]
 
 
 @with_config(EXACT)
@@ -138,7 +161,7 @@ class Rows:
             raise invalid(error) from None
 
 
-RATINGS, EVENTS, ITEMS = Rows(Rating), Rows(Event), Rows(ItemUpdate)
+RATINGS, EVENTS, ITEMS, USERS = Rows(Rating), Rows(Event), Rows(ItemUpdate), Rows(UserUpdate)
 
 
 def check_against_settings(rows: Sequence[Mapping[str, Any]], settings: Settings) -> None:
@@ -148,7 +171,7 @@ def check_against_settings(rows: Sequence[Mapping[str, Any]], settings: Settings
         cause = f"must be one of {', '.join(settings.event_weights)} (TRUETASTE_EVENT_WEIGHTS)"
         unknown = (n for n, row in enumerate(rows) if row["type"] not in settings.event_weights)
         problems = [Problem(cause, "type", n) for n in unknown]
-    elif settings.rating_scale:
+    elif rows and "rating" in rows[0] and settings.rating_scale:
         low, high = settings.rating_scale
         problems = [
             Problem(f"{row['rating']:g} is outside the scale {low:g} to {high:g}", "rating", n)

@@ -13,7 +13,7 @@ import pytest
 from tests.conftest import running_api
 from tests.service.calls import NOON, open_shop, stored
 from truetaste import AsyncClient, Client
-from truetaste.client import lists, operations, results
+from truetaste.client import lists, operations, results, users
 from truetaste.errors import Forbidden, InvalidInput, NotFound, Unauthorized
 from truetaste.fraud import Incident
 from truetaste.store import incidents
@@ -127,12 +127,13 @@ def test_both_clients_cover_every_route_and_field(embedded_api):
     offered = {name for name in vars(Client) if not name.startswith("_")} - {"close"}
     assert offered == {name for name in vars(AsyncClient) if not name.startswith("_")} - {"aclose"}
     assert list(inspect.signature(Client.similar).parameters)[:3] == ["self", "item_id", "n"]
-    source = "".join(Path(module.__file__).read_text() for module in (lists, operations))
+    source = "".join(Path(module.__file__).read_text() for module in (lists, operations, users))
     for path in spec["paths"]:
         if path.startswith("/v1/"):
             assert re.sub(r"/\{\w+\}$", "", path).rpartition("/")[2] in source
     twins = {"Rating": "StoredRating", "Event": "StoredEvent", "Item": "StoredItem"}
     twins |= {"Recommendations": "ServedList", "ListedItem": "RecommendedItem"}
+    twins |= {"Account": "Account", "Merged": "Merged"}
     twins |= {name: name for name in ["Written", "Cause", "User", "Regret", "Incident", "Status"]}
     for ours, theirs in twins.items():
         fields = spec["components"]["schemas"][theirs]["properties"]

@@ -14,7 +14,7 @@ from tests.servers import eventually
 from tests.service.calls import ok, rate, rating, recommend, refit, status, stored, user
 from truetaste.settings import Settings
 from truetaste.store import items
-from truetaste.store.feedback import listing
+from truetaste.store.feedback import accounts, listing
 from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 from truetaste.store.feedback.recording import Recorder
 from truetaste.store.sql import counts
@@ -35,14 +35,18 @@ def load(database, path, kind=Kind.RATINGS, **options):
 def contents(database):
     with database.read() as connection:
         feedback = [
-            {(row.user_id, row.item_id, row.type): row[3:7] for row in page}
+            {
+                (row.user_id, row.item_id, row.type): (*row[3:7], row.repeats, row.verified)
+                for row in page
+            }
             for page in (listing.page(connection, events=e, limit=10**6) for e in (False, True))
         ]
         catalogue = {
             item.id: (*item.facts[:2], repr(item.facts.vector), item.facts[3], *item[3:])
             for item in items.page(connection, -1, 10**6)
         }
-    return *feedback, catalogue
+        people = {user[1:4] for user in accounts.page(connection, 0, 10**6)}
+    return *feedback, catalogue, people
 
 
 def fill(database, names):
@@ -60,7 +64,11 @@ def fill(database, names):
         time = 1_750_000_000_123_457 + n if n % 2 else UNTIMED_MICROSECONDS
         row = {"user_id": name, "item_id": name, "timestamp": time}
         rows += [row | {"rating": n / 7 - 1.234, "recommendation_id": name}, row | {"type": "view"}]
+        rows += [row | {"type": "click", "count": n + 1, "verified": True, "origin": name}]
     Recorder(database, Settings().event_weights).load(rows)
+    with database.write() as connection:
+        stated = {"status": "banned", "created_at": 1_700_000_000.25}
+        accounts.change(connection, [{"user_id": name} | stated for name in names[1::3]])
 
 
 @pytest.fixture
@@ -107,6 +115,20 @@ def test_any_text_is_inert_in_a_spreadsheet_and_unchanged_after_import(titles):
         with path.open(newline="") as file:
             cells = [cell for row in csv.reader(file) for cell in row]
     assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
+def test_an_export_says_what_is_trusted_and_may_start_at_a_time(database, tmp_path):
+    fill(database, ["a", "b", "c", "d"])
+    deployment = Deployment(tmp_path, data_dir=tmp_path / "data")
+    deployment.run("export", "events", "new.csv", "--since", "2025-06-15")
+    with (tmp_path / "new.csv").open(encoding="utf-8-sig", newline="") as file:
+        clicks = [row for row in csv.DictReader(file) if row["type"] == "click"]
+    assert [(r["user_id"], r["count"], r["trusted"], r["reason"]) for r in clicks] == [
+        ("b", "2", "false", "banned"),
+        ("d", "4", "true", ""),
+    ]
+    assert len({row["origin"] for row in clicks} - {"b", "d", ""}) == 2
+    assert export_file(tmp_path / "none.csv", Kind.RATINGS, database, since=1.76e9) == 0
 
 
 def test_a_failed_export_leaves_the_old_file_and_nothing_else(database, tmp_path):

@@ -5,8 +5,10 @@ import numpy as np
 from tests.conftest import running_api
 from tests.record.processes import click, entry
 from tests.service.calls import NOON, ok, rate, rating, recommend, refused, status, stored
+from truetaste.feedback import Reason
 from truetaste.fraud import Incident
 from truetaste.store import incidents
+from truetaste.store.feedback import merging
 from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 
 
@@ -65,3 +67,14 @@ def test_with_no_worker_the_id_is_not_left_in_the_outbox(postgres, redis_server,
         redis_server.stop()
         refused(api.delete("/v1/users/gone"), 503)  # it could not be sure of the profile
         redis_server.start()
+
+
+def test_a_merged_guest_stays_in_its_incident_as_the_user(processes):
+    one, _ = processes
+    for name in ("guest", "other"):
+        one.write(entry(name, "a"))
+    one.change(incidents.replace, [incident("push", [(1, 0), (2, 0)])])
+    one.label(one.history("guest"), Reason.CAMPAIGN)
+    one.change(merging.merge, "guest", "user")
+    (kept,) = one.read(incidents.known)
+    assert (kept.users, kept.members.tolist()) == ([2, 3], [[2, 0], [3, 0]])

@@ -12,6 +12,7 @@ API, ADMIN = ({"Authorization": f"Bearer {key}"} for key in KEYS.values())
 ADMIN_ONLY = [
     ("POST", "/v1/model/refit"),
     ("DELETE", "/v1/users/u"),
+    ("PUT", "/v1/users/u"),
     ("POST", "/v1/incidents/1/verdict"),
     ("DELETE", "/v1/incidents/1/verdict"),
 ]
@@ -42,7 +43,8 @@ def test_only_the_admin_key_opens_verdicts_erasure_and_refits(keyed):
     ok(keyed.post("/v1/ratings", json=rating("u", "i", 3), headers=API))
     for method, path in ADMIN_ONLY:
         refused(keyed.request(method, path, json={"verdict": "fraud"}, headers=API), 403)
-        allowed = keyed.request(method, path, json={"verdict": "fraud"}, headers=ADMIN)
+        body = {"status": "banned"} if method == "PUT" else {"verdict": "fraud"}
+        allowed = keyed.request(method, path, json=body, headers=ADMIN)
         assert allowed.status_code in (200, 404)
 
 

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import httpx
 
 from . import lists, operations
+from . import users as user_operations
 from .exchange import Exchange, Outcome, Plan, method_for
 from .listing import Listing, Shape
 
@@ -53,11 +54,15 @@ class AsyncClient(Exchange):
     trending = _awaitable(lists.trending)
     latest = _awaitable(lists.latest)
     item = _awaitable(operations.item)
-    user = _awaitable(operations.user)
+    user = _awaitable(user_operations.user)
+    export_user = _awaitable(user_operations.export_user)
+    update_user = _awaitable(user_operations.update_user)
+    merge_user = _awaitable(user_operations.merge_user)
     incident = _awaitable(operations.incident)
     delete_rating = _awaitable(operations.delete_rating)
+    delete_event = _awaitable(operations.delete_event)
     delete_item = _awaitable(operations.delete_item)
-    delete_user = _awaitable(operations.delete_user)
+    delete_user = _awaitable(user_operations.delete_user)
     give_verdict = _awaitable(operations.give_verdict)
     reopen_incident = _awaitable(operations.reopen_incident)
     regret = _awaitable(operations.regret)
@@ -67,6 +72,7 @@ class AsyncClient(Exchange):
     ratings = _streaming(operations.ratings)
     events = _streaming(operations.events)
     items = _streaming(operations.items)
+    users = _streaming(user_operations.users)
     incidents = _streaming(operations.incidents)
 
     async def aclose(self) -> None:

@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 import httpx
 
 from . import lists, operations
+from . import users as user_operations
 from .exchange import Exchange, Outcome, Plan, method_for
 from .listing import Listing, Shape
 
@@ -48,11 +49,15 @@ class Client(Exchange):
     trending = _blocking(lists.trending)
     latest = _blocking(lists.latest)
     item = _blocking(operations.item)
-    user = _blocking(operations.user)
+    user = _blocking(user_operations.user)
+    export_user = _blocking(user_operations.export_user)
+    update_user = _blocking(user_operations.update_user)
+    merge_user = _blocking(user_operations.merge_user)
     incident = _blocking(operations.incident)
     delete_rating = _blocking(operations.delete_rating)
+    delete_event = _blocking(operations.delete_event)
     delete_item = _blocking(operations.delete_item)
-    delete_user = _blocking(operations.delete_user)
+    delete_user = _blocking(user_operations.delete_user)
     give_verdict = _blocking(operations.give_verdict)
     reopen_incident = _blocking(operations.reopen_incident)
     regret = _blocking(operations.regret)
@@ -62,6 +67,7 @@ class Client(Exchange):
     ratings = _iterating(operations.ratings)
     events = _iterating(operations.events)
     items = _iterating(operations.items)
+    users = _iterating(user_operations.users)
     incidents = _iterating(operations.incidents)
 
     def close(self) -> None:

@@ -19,7 +19,7 @@ from .writing import LEARNING_WAIT, write
 
 REFIT_WAIT = 660.0
 
-_WHEN_AND_WHY = ("timestamp", "event_id", "recommendation_id")
+_WHEN_AND_WHY = ("timestamp", "event_id", "recommendation_id", "origin", "verified")
 
 
 def rate(
@@ -30,10 +30,12 @@ def rate(
     timestamp: Time | None = None,
     event_id: Id | None = None,
     recommendation_id: str | None = None,
+    origin: str | None = None,
+    verified: bool | None = None,
     wait: bool = False,
 ) -> Plan[results.Written]:
     """Store one rating. With `wait`, return only once it is learnt."""
-    row = (user_id, item_id, rating, timestamp, event_id, recommendation_id)
+    row = (user_id, item_id, rating, timestamp, event_id, recommendation_id, origin, verified)
     return add_ratings([row], wait=wait)
 
 
@@ -45,10 +47,13 @@ def add_event(
     timestamp: Time | None = None,
     event_id: Id | None = None,
     recommendation_id: str | None = None,
+    origin: str | None = None,
+    verified: bool | None = None,
     wait: bool = False,
 ) -> Plan[results.Written]:
     """Store one view, click, purchase, dislike or event of a configured type."""
-    return add_events([(user_id, item_id, type, timestamp, event_id, recommendation_id)], wait=wait)
+    row = (user_id, item_id, type, timestamp, event_id, recommendation_id, origin, verified)
+    return add_events([row], wait=wait)
 
 
 def add_ratings(rows: Rows, *, wait: bool = False) -> Plan[results.Written]:
@@ -79,7 +84,7 @@ def ratings(
 def events(
     *, user_id: Id | None = None, item_id: Id | None = None, trusted: bool | None = None
 ) -> Listing[results.Event]:
-    """Iterate over the latest event of each user, item and type that matches."""
+    """Iterate over the events that match: one row for each user, item and type, with a count."""
     return Listing("events", results.Event, _filters(user_id, item_id) | {"trusted": trusted})
 
 
@@ -98,11 +103,6 @@ def item(item_id: Id) -> Plan[results.Item]:
     return results.Item.model_validate((yield Call("GET", path_to("items", item_id, "item_id"))))
 
 
-def user(user_id: Id) -> Plan[results.User]:
-    """What has been learnt of a user; `NotFound` if there is none."""
-    return results.User.model_validate((yield Call("GET", path_to("users", user_id, "user_id"))))
-
-
 def incident(incident_id: int) -> Plan[results.Incident]:
     """One incident; `NotFound` if there is none."""
     return results.Incident.model_validate(
@@ -115,15 +115,15 @@ def delete_rating(user_id: Id, item_id: Id) -> Plan[bool]:
     return (yield Call("DELETE", "/v1/ratings", _filters(user_id, item_id)))["deleted"]
 
 
+def delete_event(user_id: Id, item_id: Id, type: str) -> Plan[bool]:
+    """Unlearn an event, with all its repeats. False if there was none."""
+    query = _filters(user_id, item_id) | {"type": type}
+    return (yield Call("DELETE", "/v1/events", query))["deleted"]
+
+
 def delete_item(item_id: Id) -> Plan[bool]:
     """Remove an item from every list. False if there was none."""
     return (yield Call("DELETE", path_to("items", item_id, "item_id")))["deleted"]
-
-
-def delete_user(user_id: Id) -> Plan[bool]:
-    """Erase a user. False if there was none. Needs the admin key."""
-    path = path_to("users", user_id, "user_id")
-    return (yield Call("DELETE", path, waits=LEARNING_WAIT))["deleted"]
 
 
 def give_verdict(

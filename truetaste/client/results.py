@@ -13,7 +13,7 @@ class Result(BaseModel):
 class Written(Result):
     accepted: int
     duplicates: int = 0
-    """Rows that the service already had, by the `event_id` or `timestamp` that you gave."""
+    """Rows that changed nothing: retries, and ratings older than the stored one."""
 
 
 class Feedback(Result):
@@ -21,6 +21,9 @@ class Feedback(Result):
     item_id: str
     timestamp: datetime | None
     recommendation_id: str | None
+    origin: str | None
+    """Its keyed hash."""
+    verified: bool
     trusted: bool
     reason: str | None
     explanation: str | None
@@ -32,6 +35,7 @@ class Rating(Feedback):
 
 class Event(Feedback):
     type: str
+    count: int
 
 
 class Item(Result):
@@ -84,13 +88,24 @@ class SimilarItems(list[ListedItem]):
         self.next_cursor = answer.next_cursor
 
 
-class User(Result):
+class Account(Result):
     user_id: str
-    preference_vector: list[float]
+    status: str
+    created_at: datetime | None
     ratings: int
     events: int
     distrusted: int
+
+
+class User(Account):
+    preference_vector: list[float]
     trust: float
+
+
+class Merged(Result):
+    merged: bool
+    ratings: int
+    events: int
 
 
 class RegretTotals(Result):

@@ -17,6 +17,12 @@ def lock(connection: Connection) -> None:
     counts.advance(connection, "refits", 0)
 
 
+def naming(connection: Connection, key: int) -> list[int]:
+    """The ids of the incidents that have this account."""
+    found = connection.execute(_FINDINGS).all()
+    return sorted(row.id for row in found if key in row.finding["users"])
+
+
 def drop_erased(connection: Connection) -> int:
     """An incident that loses its last account goes whole. Returns how many it changed."""
     named = {key for row in connection.execute(_FINDINGS).all() for key in row.finding["users"]}

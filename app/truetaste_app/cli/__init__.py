@@ -27,7 +27,9 @@ export = typer.Typer(
     help="Write .csv, .jsonl or .parquet; add .gz to compress.", no_args_is_help=True
 )
 for kind in Kind:
-    export.command(kind, help=f"The {kind}, which `import` reads back whole.")(transfer.export_rows)
+    export.command(kind, help=f"The {kind}, which `import` reads back whole.")(
+        transfer.export_feedback if kind in (Kind.RATINGS, Kind.EVENTS) else transfer.export_rows
+    )
 export.command("recommendations")(recommendations.export_lists)
 cli.add_typer(export, name="export")
 cli.command()(evaluate.evaluate)

@@ -79,15 +79,34 @@ def import_rows(
     typer.echo(f"imported {accepted:,} {kind}{asides}")
 
 
+def export_feedback(
+    context: typer.Context,
+    file: Path,
+    since: Annotated[
+        str | None, typer.Option(help="Only rows of this time or later, such as 2026-03-01.")
+    ] = None,
+) -> None:
+    from truetaste_app.fields import to_microseconds
+
+    try:
+        seconds = None if since is None else to_microseconds(since) / 1e6
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--since") from None
+    _export(context, file, seconds)
+
+
 def export_rows(context: typer.Context, file: Path) -> None:
-    """Write .csv, .jsonl or .parquet (add .gz to compress), which `import` reads back whole."""
+    _export(context, file, since=None)
+
+
+def _export(context: typer.Context, file: Path, since: float | None) -> None:
     from truetaste_app.files.exporting import export_file
     from truetaste_workers.stores import open_database
 
     kind = Kind(context.info_name or "")
     _collect_garbage_seldom()
     with open_database(Settings(), create=False) as database, progress_bars() as observer:
-        written = export_file(file, kind, database, observer)
+        written = export_file(file, kind, database, observer, since)
     typer.echo(f"exported {written:,} {kind} to {file}")
 
 

@@ -18,6 +18,8 @@ _FEEDBACK = {
     " invoicedate orderdate eventtime",
     "event_id": "eventid",
     "recommendation_id": "recommendationid",
+    "origin": "origin",
+    "verified": "verified verifiedpurchase",
 }
 _WHO_AND_WHAT = {
     "user_id": f"{_ids(_USER)} uid username",
@@ -31,7 +33,13 @@ ALIASES = {
         **_WHO_AND_WHAT,
         "type": "type eventtype feedbacktype event action",
         **_FEEDBACK,
+        "count": "count",
         "quantity": "quantity qty lineitemquantity",
+    },
+    Kind.USERS: {
+        "user_id": f"{_WHO_AND_WHAT['user_id']} id",
+        "status": "status",
+        "created_at": "createdat",
     },
     Kind.ITEMS: {
         "item_id": f"{_ids(_ITEM)} id stockcode handle artistid",
@@ -57,8 +65,9 @@ class Columns:
         if type_is_given:
             del self._aliases["type"]
         self.fields = list(self._aliases)
-        self.required = self.fields[: 1 if kind is Kind.ITEMS else 3 - type_is_given]
-        self._usual_order = self.fields[: 3 if kind is Kind.ITEMS else 4 - type_is_given]
+        is_feedback = kind in (Kind.RATINGS, Kind.EVENTS)
+        self.required = self.fields[: 3 - type_is_given if is_feedback else 1]
+        self._usual_order = self.fields[: 4 - type_is_given if is_feedback else 3]
         self.order_is_guessed = False
         self.in_order: list[str | None] | None = None
         self._named: list[tuple[str, str]] = []
@@ -104,7 +113,7 @@ class Columns:
 
     def prefer_full_id(self, names: Sequence[object], is_full: Callable[[int], bool]) -> None:
         """Where some items lack the best-named id, such as a SKU, take the shop's own."""
-        plain, aliases = list(map(_plain, names)), self._aliases["item_id"]
+        plain, aliases = list(map(_plain, names)), self._aliases.get("item_id", [])
         found = [alias for alias in aliases if alias in plain]
         rivals = found[:1] + [alias for alias in found[1:] if alias in ("id", "handle")]
         if len(rivals) > 1 and self.required == ["item_id"]:

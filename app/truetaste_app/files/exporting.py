@@ -4,9 +4,8 @@ import csv
 import gzip
 import os
 import shutil
-import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -16,19 +15,26 @@ from typing import Any
 import orjson
 
 from truetaste.store import items
-from truetaste.store.feedback import listing
+from truetaste.store.feedback import accounts, listing
 from truetaste.store.sql import counts
 from truetaste.store.sql.database import Database
-from truetaste_app.fields import MAX_CLOCK_SKEW
 from truetaste_app.files import duck, spreadsheet
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer
 
 FEEDBACK_PAGE, ITEM_PAGE = 10_000, 1_000
 _WHO_AND_WHAT = {"user_id": "VARCHAR", "item_id": "VARCHAR"}
-_WHEN_AND_WHY = {"timestamp": "TIMESTAMPTZ", "recommendation_id": "VARCHAR"}
+_WHEN_AND_WHY = {
+    "timestamp": "TIMESTAMPTZ",
+    "recommendation_id": "VARCHAR",
+    "origin": "VARCHAR",
+    "verified": "BOOLEAN",
+    "trusted": "BOOLEAN",
+    "reason": "VARCHAR",
+}
 SCHEMAS = {
     Kind.RATINGS: {**_WHO_AND_WHAT, "rating": "DOUBLE", **_WHEN_AND_WHY},
-    Kind.EVENTS: {**_WHO_AND_WHAT, "type": "VARCHAR", **_WHEN_AND_WHY},
+    Kind.EVENTS: {**_WHO_AND_WHAT, "type": "VARCHAR", **_WHEN_AND_WHY, "count": "INTEGER"},
+    Kind.USERS: {"user_id": "VARCHAR", "status": "VARCHAR", "created_at": "TIMESTAMPTZ"},
     Kind.ITEMS: {
         "item_id": "VARCHAR",
         "title": "VARCHAR",
@@ -46,12 +52,20 @@ Schema = dict[str, str]
 Rows = Iterable[tuple[Any, ...]]
 
 
-def export_file(path: Path, kind: Kind, database: Database, observer: Observer = SILENT) -> int:
+def export_file(
+    path: Path,
+    kind: Kind,
+    database: Database,
+    observer: Observer = SILENT,
+    since: float | None = None,
+) -> int:
+    """`since` keeps only the ratings or events of that time or later."""
     with database.read() as connection:
         totals = counts.totals(connection)._asdict() | {
             "items": counts.counter(connection, "items")
         }
-    pages = _item_pages(database) if kind is Kind.ITEMS else _feedback_pages(database, kind)
+    whole = {Kind.ITEMS: _item_pages, Kind.USERS: _user_pages}
+    pages = whole[kind](database) if kind in whole else _feedback_pages(database, kind, since)
     return write_file(path, SCHEMAS[kind], pages, totals[kind], observer)
 
 
@@ -89,36 +103,44 @@ def write_file(
     return written
 
 
-def _feedback_pages(database: Database, kind: Kind) -> Iterator[list[tuple[Any, ...]]]:
+def _feedback_pages(
+    database: Database, kind: Kind, since: float | None
+) -> Iterator[list[tuple[Any, ...]]]:
     """A user at a time, in order of arrival: it is all that orders rows with equal times."""
-    for _, history in groupby(_listed(database, kind), key=attrgetter("user_id")):
-        yield [
-            (
-                row.user_id,
-                row.item_id,
-                row.type or row.value,
-                _as_of_now(row.timestamp),
-                row.recommendation_id,
-            )
-            for row in sorted(history, key=attrgetter("revision"))
-        ]
+    for _, history in groupby(_listed(database, kind, since), key=attrgetter("user_id")):
+        yield list(map(_feedback_cells, sorted(history, key=attrgetter("revision"))))
 
 
-def _as_of_now(when: datetime | None) -> datetime | None:
-    """A row stamped while the server's clock ran fast could not be imported again."""
-    return datetime.now(UTC) if when and when.timestamp() > time.time() + MAX_CLOCK_SKEW else when
+def _feedback_cells(row: listing.Listed) -> tuple[Any, ...]:
+    what = row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id
+    reason = row.reason.name.lower() if row.reason else None
+    cells = (*what, row.origin, row.verified, not row.reason, reason)
+    return (*cells, row.repeats) if row.type else cells
 
 
-def _listed(database: Database, kind: Kind) -> Iterator[listing.Listed]:
+def _listed(database: Database, kind: Kind, since: float | None) -> Iterator[listing.Listed]:
     after, events = None, kind is Kind.EVENTS
     while True:
         # A read for each page: one long read would keep SQLite from trimming its log.
         with database.read() as connection:
-            page = listing.page(connection, events=events, limit=FEEDBACK_PAGE, after=after)
+            page = listing.page(
+                connection, events=events, limit=FEEDBACK_PAGE, after=after, since=since
+            )
         if not page:
             return
         after = page[-1].position
         yield from page
+
+
+def _user_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:
+    after = 0
+    while True:
+        with database.read() as connection:
+            page = accounts.page(connection, after, ITEM_PAGE)
+        if not page:
+            return
+        after = page[-1].key
+        yield [(user.id, user.status.name.lower(), user.created_at) for user in page]
 
 
 def _item_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:

@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from truetaste.errors import Unavailable
 from truetaste.settings import Settings
 from truetaste.store import items
+from truetaste.store.feedback import accounts, locks
 from truetaste.store.feedback.entries import UNTIMED_MICROSECONDS
 from truetaste.store.feedback.recording import Recorder
-from truetaste.store.sql import tables
+from truetaste.store.sql import counts, tables
 from truetaste.store.sql.database import Database
 from truetaste_app.files import duck
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer, ReadOptions
@@ -59,6 +60,8 @@ def import_file(
             observer.note("the file holds no rows to load")
         if kind is Kind.ITEMS:
             batches, store = _in_file_order(staged), partial(_store_items, database, set())
+        elif kind is Kind.USERS:
+            batches, store = _in_file_order(staged), partial(_store_users, database)
         else:
             recorder = Recorder(database, settings.event_weights)
             batches, store = _by_user(staged), partial(_store_feedback, recorder)
@@ -132,6 +135,15 @@ def _store_items(database: Database, stored: set[str], rows: list[Any]) -> int:
     with database.write() as connection:
         stored.update(items.save(connection, rows))
     return len(stored) - before
+
+
+def _store_users(database: Database, rows: list[Any]) -> int:
+    def store(connection: Connection) -> None:
+        # As for feedback, the refit that follows an import solves every user again.
+        counts.add(connection, counts.Totals(imported=len(accounts.change(connection, rows))))
+
+    locks.transact(database, store)
+    return len(rows)
 
 
 def _store_feedback(recorder: Recorder, rows: list[Any]) -> int:

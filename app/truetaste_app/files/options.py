@@ -10,6 +10,7 @@ class Kind(StrEnum):
     RATINGS = "ratings"
     ITEMS = "items"
     EVENTS = "events"
+    USERS = "users"
 
 
 class DateOrder(StrEnum):

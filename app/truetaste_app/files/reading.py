@@ -19,12 +19,12 @@ from truetaste_app.files.spellings import Ambiguous
 from truetaste_app.files.table import Table
 from truetaste_app.files.unpacking import measure_text, signature, unpack
 from truetaste_app.files.values import Converter
-from truetaste_app.inputs import EVENTS, ITEMS, RATINGS, check_against_settings
+from truetaste_app.inputs import EVENTS, ITEMS, RATINGS, USERS, check_against_settings
 
 BATCH_ROWS = 4_096
 BATCH_BYTES = 16 * 2**20
 BAD_ROWS_SHOWN = 20
-SHAPES = {Kind.RATINGS: RATINGS, Kind.EVENTS: EVENTS, Kind.ITEMS: ITEMS}
+SHAPES = {Kind.RATINGS: RATINGS, Kind.EVENTS: EVENTS, Kind.ITEMS: ITEMS, Kind.USERS: USERS}
 
 Row = dict[str, Any]
 

@@ -46,7 +46,7 @@ class Screen:
         examples = filter(_REFORMATTED.fullmatch, users | items)
         self._reformatted = self._reformatted or min(examples, default=None)
         self._valid += len(valid)
-        if self._order_is_guessed and self._kind is not Kind.ITEMS:
+        if self._order_is_guessed and self._kind in (Kind.RATINGS, Kind.EVENTS):
             self._users |= users
             self._items |= items
             self._order_is_guessed = len(self._users) + len(self._items) < MOST_IDS

@@ -35,9 +35,13 @@ class Converter:
         event_types: Collection[str],
     ) -> None:
         self._rows, self._is_grid = rows, table.is_grid
-        numbers = Numbers(lambda: self._column("rating", "price"), options.decimal, table.delimiter)
+        numbers = Numbers(
+            lambda: self._column("rating", "price", "count"), options.decimal, table.delimiter
+        )
         self._number = lru_cache(maxsize=4_096)(numbers.read)
-        self._times = Times(lambda: self._column("timestamp", "published_at"), options.date_order)
+        self._times = Times(
+            lambda: self._column("timestamp", "published_at", "created_at"), options.date_order
+        )
         self._event_types = {name.lower(): name for name in event_types} | {
             name: name for name in event_types
         }
@@ -46,6 +50,11 @@ class Converter:
             "item_id": self._text,
             "event_id": self._optional_id,
             "recommendation_id": self._optional_id,
+            "origin": self._optional_id,
+            "verified": _flag,
+            "count": self._count,
+            "status": _status,
+            "created_at": self._time,
             "rating": self._rating,
             "type": self._type,
             "timestamp": self._time,
@@ -68,7 +77,7 @@ class Converter:
                 raise ValueError(f"{field}: {error}") from None
             except Ambiguous as error:
                 raise Ambiguous(f"{field}: {error}") from None
-        for field in "hidden", "attributes":
+        for field in "hidden", "attributes", "status":
             if row.get(field, False) is None:
                 del row[field]
 
@@ -98,6 +107,9 @@ class Converter:
         if type(value) is not str:
             return value
         return self._number(value) if value.strip() else None
+
+    def _count(self, value: Any) -> Any:
+        return None if _is_blank(value) else self._text(self._rating(value))
 
     def _price(self, value: Any) -> Any:
         value = None if _is_blank(value) else self._text(value)
@@ -176,3 +188,7 @@ def _quantity(value: Any) -> bool:
 
 def _flag(value: Any) -> Any:
     return None if _is_blank(value) else FLAGS.get(str(value).strip().lower(), value)
+
+
+def _status(value: Any) -> Any:
+    return None if _is_blank(value) else str(value).strip().lower()

@@ -3,8 +3,11 @@
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Query, Request
+from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, model_validator
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.routing import Match
+from starlette.types import Scope
 
 from truetaste_app.fields import MAX_BATCH, MAX_PAGE, Id
 from truetaste_app.inputs import Rows
@@ -20,6 +23,16 @@ class AnyText(PathConvertor):
 
 
 register_url_convertor("id", AnyText())
+
+
+class SuffixRoute(APIRoute):
+    """Tells `/users/a/export` from `/users/a%2Fexport`, which are alike once decoded."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        _, has_id, suffix = self.path.rpartition("}")
+        if has_id and not scope["raw_path"].endswith(suffix.encode()):
+            return Match.NONE, {}
+        return super().matches(scope)
 
 
 async def _service(request: Request) -> Service:

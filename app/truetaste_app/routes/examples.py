@@ -23,7 +23,22 @@ _LISTED = {
     "explored": False,
 }
 _STORED = {"user_id": "42", "item_id": "7", "timestamp": _TIME, "recommendation_id": None}
-_TRUSTED = _STORED | {"trusted": True, "reason": None, "explanation": None}
+_TRUSTED = _STORED | {
+    "origin": "1f6c09a2b7e4d385",
+    "verified": False,
+    "trusted": True,
+    "reason": None,
+    "explanation": None,
+}
+_ACCOUNT = {
+    "user_id": "42",
+    "status": "normal",
+    "created_at": _TIME,
+    "ratings": 57,
+    "events": 12,
+    "distrusted": 3,
+}
+_USER = _ACCOUNT | {"preference_vector": [0.2, -0.7, 0.4], "trust": 0.98}
 _REGRET = {
     "recommendations": 1200,
     "estimated_regret": 28.4,
@@ -53,7 +68,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "Accepted": {"accepted": 1},
     "Deleted": {"deleted": True},
     "RatingPage": {"ratings": [_TRUSTED | {"rating": 4.5}], "next_cursor": None},
-    "EventPage": {"events": [_TRUSTED | {"type": "click"}], "next_cursor": None},
+    "EventPage": {"events": [_TRUSTED | {"type": "click", "count": 2}], "next_cursor": None},
     "StoredItem": _ITEM,
     "ItemPage": {"items": [_ITEM], "next_cursor": None},
     "ServedList": {
@@ -63,13 +78,18 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "items": [_LISTED],
         "next_cursor": seal(6),
     },
-    "User": {
+    "Account": _ACCOUNT,
+    "User": _USER,
+    "UserPage": {"users": [_ACCOUNT], "next_cursor": None},
+    "Merged": {"merged": True, "ratings": 0, "events": 6},
+    "UserExport": {
         "user_id": "42",
-        "preference_vector": [0.2, -0.7, 0.4],
-        "ratings": 57,
-        "events": 12,
-        "distrusted": 3,
-        "trust": 0.98,
+        "user": _USER,
+        "ratings": [_TRUSTED | {"rating": 4.5}],
+        "events": [],
+        "deletions": [{"item_id": "9", "type": None, "timestamp": _TIME}],
+        "lists": [{"recommendation_id": "064bf51a3c2e", "served_at": _TIME, "item_ids": ["7"]}],
+        "incident_ids": [],
     },
     "Regret": _REGRET | {"series": [_REGRET | {"time": _TIME}]},
     "Incident": _INCIDENT,

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from truetaste.errors import Overloaded, TimedOut, TooLarge
 from truetaste.feedback import Reason
 from truetaste.store.feedback import listing
+from truetaste.store.feedback.entries import Entry
 from truetaste_app.fields import MAX_PAGE, Id
 from truetaste_app.http.errors import documented
 from truetaste_app.http.gate import Express
@@ -61,8 +62,12 @@ class StoredFeedback(BaseModel):
     item_id: str
     timestamp: datetime | None = Field(description="In UTC; null if imported without a time.")
     recommendation_id: str | None
+    origin: str | None = Field(description="Its keyed hash: equal for rows of one origin.")
+    verified: bool
     trusted: bool
-    reason: str | None = Field(description="off_scale, outlier, hijack, campaign or outgrown.")
+    reason: str | None = Field(
+        description="off_scale, outlier, hijack, campaign, outgrown or banned."
+    )
     explanation: str | None = Field(description="The reason, as a sentence.")
 
 
@@ -72,6 +77,7 @@ class StoredRating(StoredFeedback):
 
 class StoredEvent(StoredFeedback):
     type: str
+    count: int = Field(description="How often it has happened. The other fields are the latest's.")
 
 
 class RatingPage(BaseModel):
@@ -120,22 +126,54 @@ def list_ratings(service: Running, wanted: Annotated[FeedbackFilter, Query()]) -
 
 @router.get("/events", response_model=EventPage)
 def list_events(service: Running, wanted: Annotated[FeedbackFilter, Query()]) -> dict[str, Any]:
-    """The latest event of each user, item and type, and whether it is trusted."""
+    """The events of each user, item and type, as one row, and whether it is trusted."""
     return _page(service, wanted, "events")
 
 
 @router.delete("/ratings")
 async def delete_rating(service: Running, user_id: Id, item_id: Id) -> Deleted:
     """Unlearn a rating. A late retry of it will not bring it back."""
-    wanted = FeedbackFilter(user_id=user_id, item_id=item_id)
-    if not (await asyncio.to_thread(_page, service, wanted, "ratings"))["ratings"]:
-        return Deleted(deleted=False)
-    receipt = await service.ingest.write(
-        [{"user_id": user_id, "item_id": item_id, "count": 0}], True
+    return await _delete(service, {"user_id": user_id, "item_id": item_id, "count": 0})
+
+
+@router.delete("/events")
+async def delete_event(
+    service: Running,
+    user_id: Id,
+    item_id: Id,
+    type: Annotated[str, Query(max_length=64, examples=["click"])],
+) -> Deleted:
+    """Unlearn an event, with all its repeats. A late retry will not bring it back."""
+    check_against_settings([{"type": type}], service.settings)
+    return await _delete(
+        service, {"user_id": user_id, "item_id": item_id, "type": type, "count": 0}
     )
+
+
+def describe(row: listing.Listed) -> dict[str, Any]:
+    """The fields of a `StoredRating` and of a `StoredEvent`."""
+    return row._asdict() | {
+        "rating": row.value,
+        "count": row.repeats,
+        "trusted": not row.reason,
+        "reason": row.reason.name.lower() if row.reason else None,
+        "explanation": EXPLANATIONS.get(row.reason),
+    }
+
+
+async def _delete(service: Service, deletion: Entry) -> Deleted:
+    # Looked for first, or deleting nothing would add its item to the catalogue.
+    wanted = FeedbackFilter(
+        user_id=deletion["user_id"], item_id=deletion["item_id"], limit=MAX_PAGE
+    )
+    name = "events" if "type" in deletion else "ratings"
+    found = (await asyncio.to_thread(_page, service, wanted, name))[name]
+    if not any(row["type"] == deletion.get("type") for row in found):
+        return Deleted(deleted=False)
+    receipt = await service.ingest.write([deletion], True)
     with suppress(TimedOut):
         await service.progress.until_learnt(receipt.message_ids, BRIEF_WAIT)
-    return Deleted(deleted=True)
+    return Deleted(deleted=bool(receipt.accepted))
 
 
 def _options(query: bytes) -> WriteOptions:
@@ -167,15 +205,6 @@ def _page(service: Service, wanted: FeedbackFilter, name: str) -> dict[str, Any]
         rows = listing.page(
             connection, events=name == "events", limit=wanted.limit + 1, after=after, **filters
         )
-    shown = [
-        row._asdict()
-        | {
-            "rating": row.value,
-            "trusted": not row.reason,
-            "reason": row.reason.name.lower() if row.reason else None,
-            "explanation": EXPLANATIONS.get(row.reason),
-        }
-        for row in rows[: wanted.limit]
-    ]
+    shown = list(map(describe, rows[: wanted.limit]))
     cursor = seal("-".join(map(str, rows[-2].position))) if len(rows) > wanted.limit else None
     return {name: shown, "next_cursor": cursor}

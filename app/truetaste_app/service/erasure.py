@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from truetaste.errors import TimedOut, Unavailable
-from truetaste.store.feedback import erasure, outbox, users
+from truetaste.store.feedback import erasure, outbox
 from truetaste.store.feedback.outbox import Message
 from truetaste.store.telemetry import served_lists
 from truetaste_app.service.journal import FLUSH_SECONDS
@@ -13,29 +13,24 @@ from truetaste_app.service.service import BRIEF_WAIT, Service
 
 async def erase_user(service: Service, user_id: str) -> bool:
     """Queued rows name the user only by a key that is now void, so they teach nothing."""
-    message = await asyncio.to_thread(_erase_record, service, user_id)
+    messages = await asyncio.to_thread(_erase_record, service, user_id)
     # Other processes may still hold lists of this user that they have yet to write.
     await asyncio.sleep(2 * FLUSH_SECONDS)
     await asyncio.to_thread(_erase_lists, service, user_id)
-    if message:
-        with suppress(TimedOut):
-            await service.progress.until_learnt([message.id], BRIEF_WAIT)
+    with suppress(TimedOut):
+        await service.progress.until_learnt([each.id for each in messages], BRIEF_WAIT)
     await asyncio.to_thread(_erase_traces, service, user_id)
-    return message is not None
+    return bool(messages)
 
 
-def _erase_record(service: Service, user_id: str) -> Message | None:
+def _erase_record(service: Service, user_id: str) -> list[Message]:
     with service.database.write() as connection:
-        key = erasure.erase(connection, user_id)
-        if key is None:
-            return None
-        (home,) = users.partitions_of([user_id], service.live.partitions).tolist()
-        message = Message.of(home, reload=[key])
-        outbox.add(connection, [message], [1])
+        erased = erasure.erase(connection, user_id)
+        messages = outbox.ask_to_reload(connection, erased, service.live.partitions)
     with suppress(Unavailable):
         service.live.withdraw(user_id)
-        service.live.send([message])
-    return message
+        service.live.send(messages)
+    return messages
 
 
 def _erase_lists(service: Service, user_id: str) -> None:

@@ -15,16 +15,16 @@ from truetaste.store.sql.tables import feedback, users
 SCRUB_SECONDS = 10.0
 
 
-def erase(connection: Connection, user_id: str) -> int | None:
-    """Returns the key that the user had."""
+def erase(connection: Connection, user_id: str) -> locks.Authors:
+    """Returns the user as they were, or nobody."""
     incident_accounts.lock(connection)
-    (author,) = locks.by_id(connection, [user_id])
-    if author["key"] == locks.ABSENT:
-        return None
-    remove(connection, user_id, author, time.time_ns() // 1000)
-    if incident_accounts.drop_erased(connection):
-        counts.advance(connection, "refits")  # the model holds the incidents' rows too
-    return int(author["key"])
+    found = locks.by_id(connection, [user_id])
+    found = found[found["key"] != locks.ABSENT]
+    if len(found):
+        remove(connection, user_id, found[0], time.time_ns() // 1000)
+        if incident_accounts.drop_erased(connection):
+            counts.advance(connection, "refits")  # the model holds the incidents' rows too
+    return found
 
 
 def remove(connection: Connection, user_id: str, author: locks.Authors, void_until: int) -> None:

@@ -44,10 +44,14 @@ def page(
     item_id: str | None = None,
     trusted: bool | None = None,
     since: float | None = None,
+    deleted: bool = False,
 ) -> list[Listed]:
-    """The current ratings, or events, that match every filter given."""
+    """The current ratings, or events, that match every filter given; or their deletions."""
     row = feedback.c
-    wanted = [row.count > 0, row.kind != RATING if events else row.kind == RATING]
+    wanted = [
+        row.count == 0 if deleted else row.count > 0,
+        row.kind != RATING if events else row.kind == RATING,
+    ]
     if user_id is not None:
         wanted.append(row.user_key == select(users.c.key).filter_by(id=user_id).scalar_subquery())
     if item_id is not None:

@@ -3,7 +3,9 @@
 Everybody takes these locks in one statement, in order of key, so two batches cannot deadlock.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,9 @@ from sqlalchemy import Connection
 
 from truetaste.store.feedback.users import hashes_of
 from truetaste.store.sql.bulk import Bulk, NumericBulk
+from truetaste.store.sql.database import Database
+
+Result = TypeVar("Result")
 
 Authors = NDArray[np.void]
 """What a writer must know of each user. The key is ABSENT for one who does not exist."""
@@ -56,6 +61,13 @@ _ADVANCE = Bulk(
 
 class LostRace(Exception):
     """Another writer has just created a user. Locking them now would be out of order."""
+
+
+def transact(database: Database, work: Callable[[Connection], Result]) -> Result:
+    """One transaction that may create users. It starts again if another has created them."""
+    while True:
+        with suppress(LostRace), database.write() as connection:
+            return work(connection)
 
 
 def by_id(connection: Connection, ids: Sequence[str]) -> Authors:

@@ -98,6 +98,16 @@ def announce(
     ]
 
 
+def ask_to_reload(
+    connection: Connection, users: NDArray[np.void], partitions: int
+) -> list[Message]:
+    """Add a note for each of these users, who have a `key` and a `hash`, and return the notes."""
+    named = users[["key", "hash"]].tolist()
+    notes = [Message.of(hashed % partitions, reload=[key]) for key, hashed in named]
+    add(connection, notes, [1] * len(notes))
+    return notes
+
+
 def remove(connection: Connection, ids: Sequence[str]) -> None:
     _REMOVE.run(connection, ids)
 

@@ -6,7 +6,6 @@ by now, if the database has failed over to a copy that lacks its last commits.
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +67,14 @@ class Recorder:
         self, requests: Sequence[Sequence[Entry]], partitions: int | None, is_awaited: bool = False
     ) -> Recorded:
         """Store the requests' entries, with messages for so many partitions."""
+
+        def record(connection: Connection) -> Recorded:
+            return self._record(connection, Entries(requests), partitions, is_awaited)
+
         created_items = False
         while True:
             try:
-                with suppress(locks.LostRace), self._database.write() as connection:
-                    recorded = self._record(connection, Entries(requests), partitions, is_awaited)
-                    return recorded._replace(created_items=created_items)
+                return locks.transact(self._database, record)._replace(created_items=created_items)
             except _NotInCatalogue as missing:
                 with self._database.write() as connection:
                     event_types.register(connection, self._weights)

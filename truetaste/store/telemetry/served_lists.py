@@ -160,9 +160,19 @@ def retire(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def erase(connection: Connection, user_id: str) -> None:
+    _stop_judging(connection, user_id)
+    connection.execute(delete(served_lists).filter_by(user_id=user_id))
+
+
+def hand_over(connection: Connection, guest_id: str, user_id: str) -> None:
+    """They were made from the guest's history, so they cannot be judged by the user's."""
+    _stop_judging(connection, guest_id)
+    connection.execute(served_lists.update().filter_by(user_id=guest_id).values(user_id=user_id))
+
+
+def _stop_judging(connection: Connection, user_id: str) -> None:
     theirs = select(served_lists.c.id).filter_by(user_id=user_id)
     connection.execute(delete(judgements).where(judgements.c.id.in_(theirs)))
-    connection.execute(delete(served_lists).filter_by(user_id=user_id))
 
 
 def oldest_to_keep(connection: Connection, since: float, most: int) -> str:
