@@ -3,7 +3,8 @@
 import re
 import zlib
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
+from operator import sub
 
 from truetaste.errors import InvalidInput, Problem
 
@@ -30,4 +31,5 @@ def read_cursor(cursor: str) -> list[int]:
 
 def write_cursor(shown: Sequence[int]) -> str:
     """A list's cursor spells out the items shown so far, so paging survives any change."""
-    return seal("-".join([str(key - before) for before, key in pairwise([0, *sorted(shown)])]))
+    keys = sorted(shown)
+    return seal("-".join(map(str, map(sub, keys, [0, *keys]))))

@@ -50,15 +50,16 @@ def choose_debut(
     model: Model, query: Query, page: Keys, seen: Keys, available: Mask
 ) -> tuple[int, float] | None:
     """The new item most like the page, with the chance of its draw, if this list is drawn."""
-    new = model.new_items
-    new = new[query.mask(available)[new]]
-    new = new[~np.isin(new, np.concatenate([seen, page]))]
-    if not len(new) or len(page) < query.n or page[-1] < 0:
+    if len(page) < query.n or page[-1] < 0:
+        return None
+    is_free = query.mask(available).copy()
+    is_free[page] = is_free[seen[seen < len(is_free)]] = False
+    if not len(new := model.new_items[is_free[model.new_items]]):
         return None
     traits = model.interest.traits
     liked = traits[page].sum(axis=0)
     likeness, usual = traits[new] @ liked, np.sort(traits[:: 1 + len(traits) // YARDSTICKS] @ liked)
-    best, middle = np.argmax(likeness), usual[len(usual) // 4]
-    fit = np.clip((likeness[best] - middle + 1e-6) / (usual[-1] - middle + 1e-6), 0, 1)
-    chance = DEBUT_SHARE * max(float(fit) ** 3, LEAST_FIT)
+    best, middle = likeness.argmax(), usual[len(usual) // 4]
+    fit = float((likeness[best] - middle + 1e-6) / (usual[-1] - middle + 1e-6))
+    chance = DEBUT_SHARE * max(min(fit, 1) ** 3, LEAST_FIT)
     return (int(new[best]), chance) if query.lot < chance else None
