@@ -8,7 +8,7 @@ from tests.conftest import running_api
 from tests.dashboard.conftest import new_page
 from tests.dashboard.pages import card, every_view, go, hover_over_last_point, refresh
 from tests.dashboard.scene import FAN, TITLE
-from tests.service.calls import rate, rating, recommend
+from tests.service.calls import ok, rate, rating, recommend
 
 
 def test_the_overview_labels_the_estimate_and_shows_what_needs_no_model(tab):
@@ -21,6 +21,18 @@ def test_the_overview_labels_the_estimate_and_shows_what_needs_no_model(tab):
     expect(card(tab, "What lists really earned")).to_contain_text("4.50")
     expect(card(tab, "Holdout")).to_contain_text("TRUETASTE_HOLDOUT_SHARE")
     expect(tab.get_by_text("Launch an attack")).to_have_count(0)
+
+
+def test_the_overview_compares_labels(tab, site):
+    clicks = [
+        {"user_id": "u1", "item_id": "tea-1", "type": "click", "event_id": f"{label} {number}"}
+        | {"recommendation_id": ok(site.get("/v1/latest", params=label))["recommendation_id"]}
+        for label in ({"label": "home/a"}, {"label": "home/<i>b"})
+        for number in range(30)
+    ]
+    ok(site.post("/v1/events", json=clicks[:40]))
+    row = card(tab, "Labels").get_by_role("row").filter(has_text="against home/<i>b")
+    expect(row).to_contain_text(re.compile(r"home/a.*30.*1\.000.*\+0\.667.* to \+"))
 
 
 def test_hostile_text_stays_text_in_every_view(tab, site):

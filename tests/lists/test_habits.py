@@ -6,7 +6,7 @@ import pytest
 from tests.service.calls import NOON, ids, ok, recommend, refit
 from truetaste.feedback import ItemFacts, in_history_order, make_feedback
 from truetaste.model.ranking.query import Query
-from truetaste.model.shopping.companions import COMPANIONS, LEANING, USUAL_VISIT, Companions
+from truetaste.model.shopping.together import LEANING, PARTNERS, USUAL_VISIT, BoughtTogether
 from truetaste.model.shopping.uptake import Uptake
 from truetaste.simulation.replay import Replay
 
@@ -57,7 +57,7 @@ def test_a_basket_brings_what_is_bought_with_it_and_one_account_ties_nothing():
     shop = shop_with(bought(ME, np.arange(10, 30), 250), *bot)
     for user in GUEST, 5:
         assert listed(shop, user, basket=np.array([TORCH], np.int32))[0] == BATTERY
-    assert JUNK not in shop.model.habits.companions.items
+    assert JUNK not in shop.model.habits.together.items
 
 
 def test_the_kernel_gives_the_ties_of_the_formula():
@@ -66,13 +66,13 @@ def test_the_kernel_gives_the_ties_of_the_formula():
     users, items = visits.nonzero()
     ones = np.ones(len(users))
     uptake = Uptake(users, items.astype(np.int32), NOON * ones, ones, ones, ones.astype(np.float32))
-    found = Companions.of(uptake, 30)
+    found = BoughtTogether.of(uptake, 30)
 
     damped = visits / (1 + visits.sum(1, keepdims=True) / USUAL_VISIT)
     together = visits.T @ damped * (1 - 1 / (visits.T @ (visits * 1.0)))
     ties = together / damped.sum(0)[:, None] ** LEANING / damped.sum(0) ** (1 - LEANING)
     np.fill_diagonal(ties, 0)
-    assert found.ties == pytest.approx(-np.sort(-ties)[:, :COMPANIONS], rel=1e-5)
+    assert found.ties == pytest.approx(-np.sort(-ties)[:, :PARTNERS], rel=1e-5)
     assert found.ties == pytest.approx(np.take_along_axis(ties, found.items, 1), rel=1e-5)
 
 

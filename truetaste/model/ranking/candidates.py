@@ -68,7 +68,7 @@ def _lifts(model: Model, query: Query) -> np.ndarray:
     lifts = np.zeros(model.n_items, np.float32) if query.boosts is None else query.boosts.copy()
     has_basket = query.basket is not None and len(query.basket) > 0
     if query.basket is not None and query.objective == "blend":
-        items, amounts = model.habits.companions.lifts(query.basket)
+        items, amounts = model.habits.together.lifts(query.basket)
         lifts[items] += amounts
     if query.history is not None:
         history = query.history[query.history["item"] < model.n_items]

@@ -17,7 +17,7 @@ from truetaste.model.ranking.top_k import clear, insert
 from truetaste.model.shopping.uptake import Uptake
 from truetaste.model.spectral import Matrix
 
-COMPANIONS = 16
+PARTNERS = 16
 LEANING = 0.65
 USUAL_VISIT = 10
 """A visit of so many items counts for half."""
@@ -27,7 +27,7 @@ GAIN, FAINTEST = 3.0, 0.03
 """A basket adds `GAIN * log(1 + Σ tie² / FAINTEST)` to an item's log odds."""
 
 
-class Companions(NamedTuple):
+class BoughtTogether(NamedTuple):
     items: NDArray[np.int32]
     """A row an item, padded with -1. Newer items have no row."""
     ties: Matrix
@@ -68,8 +68,8 @@ def _strongest(
     ends: NDArray[np.int64],
 ) -> tuple[NDArray[np.int32], Matrix]:
     """Item `i` has `rows[spans[i] : spans[i + 1]]`. Each shares a visit with `firsts` to `ends`."""
-    best = np.empty((len(visits), COMPANIONS), np.int32)
-    ties = np.empty((len(visits), COMPANIONS), np.float32)
+    best = np.empty((len(visits), PARTNERS), np.int32)
+    ties = np.empty((len(visits), PARTNERS), np.float32)
     accounts, together = np.zeros(len(visits)), np.zeros(len(visits))
     met = np.empty(len(visits), np.int32)
     for item in range(len(visits)):
