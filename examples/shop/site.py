@@ -110,6 +110,7 @@ def create_site(truetaste: Client, stock: dict[str, int]) -> FastAPI:
             )
             truetaste.add_events(
                 {"user_id": user, "item_id": sku, "type": "purchase", "event_id": f"{order}-{sku}"}
+                | {"verified": True}
                 for sku in sold
             )
         return page("Thank you", shelf("Your order", sold))
@@ -121,6 +122,8 @@ def create_site(truetaste: Client, stock: dict[str, int]) -> FastAPI:
             baskets[customer] += [
                 sku for sku in baskets.pop(guest, []) if sku not in baskets[customer]
             ]
+            with optional():
+                truetaste.merge_user(customer, guest)
         return RedirectResponse("/", 303)
 
     return site

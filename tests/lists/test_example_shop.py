@@ -42,6 +42,7 @@ def test_a_guest_browses_signs_in_and_buys_the_last_one(truetaste, embedded_api)
 
     home = shelves(browser.post("/sign-in?customer=customer-0"))
     bought = {event.item_id for event in truetaste.events(user_id="customer-0")}
+    assert sku in bought, "the guest's click follows them"
     assert home["Buy it again"] and home["Buy it again"].keys() <= bought
 
     stock[sku] = 1

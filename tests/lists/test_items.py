@@ -1,13 +1,18 @@
 import time
+from contextlib import closing
 from datetime import datetime
 
 import numpy as np
 import pytest
+from alembic import command
 
-from tests.service.calls import ok, path, refused
+import truetaste_migrations
+from tests.conftest import running_api
+from tests.service.calls import NOON, ids, ok, path, refused
 from truetaste.feedback import ItemFacts
 from truetaste.model.content import fit_content
 from truetaste.store import item_rows, models
+from truetaste.store.sql.database import Database
 
 
 def post(api, item_id, **fields):
@@ -106,3 +111,22 @@ def test_a_new_item_with_only_a_description_lands_among_its_kind():
     new = content.describe([described(kind) for kind in kinds[:50]])
     nearest = np.argsort(-new.topics @ known.topics.T)[:, :10]
     assert (kinds[nearest] == kinds[:50, None]).mean() > 0.9
+
+
+def test_items_of_the_first_release_are_upgraded_whole(stores, tmp_path):
+    url = stores.setdefault("database_url", f"sqlite:///{tmp_path / 'old.db'}")
+    with closing(Database(url)) as database, database.write() as connection:
+        command.upgrade(truetaste_migrations.configure(connection), "0001")
+        for statement in (
+            "INSERT INTO items VALUES (0, 'tea', 'Sencha', '[\"green\"]', NULL, false, false, 4)",
+            "INSERT INTO items VALUES (1, 'gone', NULL, '[]', NULL, false, true, 5)",
+            "DELETE FROM counters WHERE name IN ('catalogue', 'created_at')",
+            f"INSERT INTO counters VALUES ('catalogue', 5), ('created_at', {NOON})",
+        ):
+            connection.exec_driver_sql(statement)
+    with running_api(**stores) as api:
+        tea = read(api, "tea")
+        assert (tea["title"], tea["tags"], tea["attributes"]) == ("Sencha", ["green"], {})
+        assert datetime.fromisoformat(tea["published_at"]).timestamp() == NOON
+        ok(post(api, "mug", tags=["green"]))
+        assert ids(ok(api.get("/v1/latest?filter='green' IN tags"))) == ["mug", "tea"]
