@@ -67,9 +67,17 @@ def ranklens() -> Dataset:
 
 def all_beauty() -> Dataset:
     """Amazon's All Beauty reviews, 88% of them five stars (Ni, Li and McAuley 2019)."""
-    with (DATA / "amazon" / "all-beauty-ratings.csv").open(encoding="utf-8", newline="") as file:
-        rows = [row[:4] for row in csv.reader(file)][1:]
-    return _assemble("All Beauty", rows, {}, 4.0)
+    return _amazon("All Beauty", "all-beauty-ratings.csv")
+
+
+def magazines() -> Dataset:
+    """Amazon's magazine reviews, 65% of them five stars (Ni, Li and McAuley 2019)."""
+    return _amazon("Magazines", "magazines-ratings.csv")
+
+
+def _amazon(name: str, file_name: str) -> Dataset:
+    with (DATA / "amazon" / file_name).open(encoding="utf-8", newline="") as file:
+        return _assemble(name, [row[:4] for row in csv.reader(file)][1:], {}, 4.0)
 
 
 def beauty() -> Dataset:

@@ -39,16 +39,16 @@ def click_site():
     return rows
 
 
-def browsing_site(rated=False, idle=0):
-    """A year of people who browse a shelf of 15 items at a session, and `idle` who come once."""
+def browsing_site(rated=False):
+    """A year of people who browse a shelf of 15 items at a session."""
     rng = np.random.default_rng(2)
     fame = rng.lognormal(0, 0.6, (40, 15))
     merit = rng.normal(3.2, 0.5, fame.size)
     visits = []
-    for user in range(700 + idle):
+    for user in range(700):
         joined = TODAY - YEAR * rng.random()
-        for shelf in rng.choice(40, rng.integers(2, 6) if user < 700 else 1, replace=False):
-            count = rng.integers(3, 8) if user < 700 else 1
+        for shelf in rng.choice(40, rng.integers(2, 6), replace=False):
+            count = rng.integers(3, 8)
             items = 15 * shelf + rng.choice(15, count, False, fame[shelf] / fame[shelf].sum())
             stars = np.round(2 * rng.normal(merit[items], 0.7)).clip(2, 10) / 2
             times = rng.uniform(joined, TODAY) + 30 * np.arange(count)

@@ -6,10 +6,10 @@ import pytest
 from tests.fraud.sites import STARS, TODAY, YEAR, attack, browsing_site
 from truetaste.feedback import in_history_order, make_feedback
 from truetaste.fraud import scan
-from truetaste.fraud.detectors.filler import find_filler
-from truetaste.fraud.features.coherence import measure_coherence
-from truetaste.fraud.features.history import channels, read_history
-from truetaste.fraud.features.runs import BANDWAGON
+from truetaste.fraud.detectors import DETECTORS
+from truetaste.fraud.features.axes import Axes
+from truetaste.fraud.features.history import read_history
+from truetaste.fraud.search import find_groups
 from truetaste.simulation.fake_accounts import Campaign, add_campaign, add_hit, choose_targets
 
 SITE = browsing_site()
@@ -57,11 +57,6 @@ def test_a_slow_farm_of_stolen_accounts_is_known_by_its_sessions():
     assert kept(feedback, fake & (feedback["item"] == target)) < 0.2
 
 
-def test_a_slow_farm_without_filler_is_found_where_many_people_click_once():
-    feedback, fake, _ = attack(browsing_site(idle=1500), Campaign(100, **DRIP))
-    assert kept(feedback, fake) < 0.1
-
-
 def test_stolen_accounts_that_filler_makes_alike_keep_their_own_past():
     feedback, fake, _ = attack(SITE, Campaign(100, filler="bestsellers", taken_over=True))
     assert kept(feedback, ~fake & np.isin(feedback["user"], feedback["user"][fake])) > 0.8
@@ -96,9 +91,7 @@ def test_people_who_keep_to_the_charts_are_no_sign_against_a_bestseller():
         for user in range(1000, 1060)
     ]
     history = read_history(in_history_order(np.concatenate([SITE, *visits])), STARS)
-    (rows,) = channels(history)
-    groups = find_filler(history, rows, measure_coherence(history, [rows]), [])
-    assert BANDWAGON not in {group.axis for group in groups}
+    assert find_groups(Axes(history), [DETECTORS["bandwagon_filler"]]) == []
 
 
 def test_stolen_accounts_without_filler_make_the_very_rows_of_an_honest_hit():

@@ -61,6 +61,16 @@ def test_people_who_click_through_a_series_are_left_alone(staying):
     assert_left_alone(feedback, feedback["item"] >= ITEMS)
 
 
+def test_items_that_every_account_buys_are_left_alone():
+    site = click_site()
+    users, first = np.unique(site["user"], return_index=True)
+    staples = [
+        make_feedback(users, ITEMS + n, 1.0, site["time"][first] + n, kind=1) for n in (0, 1)
+    ]
+    feedback = in_history_order(np.concatenate([site, *staples]))
+    assert_left_alone(feedback, feedback["item"] >= ITEMS)
+
+
 def test_a_newcomer_who_rates_a_hundred_items_in_one_session_is_left_alone():
     assert_left_alone(*add_keen_newcomer(SITE, 100, np.random.default_rng(0)))
 

@@ -8,7 +8,7 @@ from truetaste.feedback import make_feedback
 from truetaste.fraud.features.clustering import (
     SMALLEST_GROUP,
     WINDOW,
-    find_windows,
+    cluster_votes,
     group_by_item,
 )
 from truetaste.fraud.features.coherence import NEAR, measure_coherence
@@ -39,7 +39,7 @@ def test_windows_are_single_linkage_clusters_and_include_a_planted_one(seed):
     extreme = rng.random(len(left)) < 0.4
     extreme[planted] = True
     found = np.empty(len(left), WINDOW)
-    found = found[: find_windows(np.array([0, len(left)]), left, left + 1e-12, extreme, found)]
+    found = found[: cluster_votes(np.array([0, len(left)]), left, left + 1e-12, extreme, found)]
 
     votes = np.flatnonzero(extreme)
     nodes = to_tree(linkage(left[votes, None], "single"), rd=True)[1]

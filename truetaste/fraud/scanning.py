@@ -12,9 +12,10 @@ from truetaste.fraud.decision.histograms import count_ratings
 from truetaste.fraud.decision.reputation import NEWCOMER_TRUST, Reputation
 from truetaste.fraud.decision.rulings import GENUINE, UNRULED
 from truetaste.fraud.decision.trust import FLAGGED_TRUST, FULL_TRUST, attack_rows
-from truetaste.fraud.detectors.groups import THRESHOLD
+from truetaste.fraud.detectors import DETECTORS
+from truetaste.fraud.detectors.group import THRESHOLD, Detector
 from truetaste.fraud.features.clustering import SMALLEST_GROUP
-from truetaste.fraud.features.history import History, Rows, read_history
+from truetaste.fraud.features.history import History, Rows, most_counted, read_history
 from truetaste.fraud.incidents.evidence import describe
 from truetaste.fraud.incidents.incident import Incident
 from truetaste.fraud.incidents.tracking import Case, locate, track
@@ -47,6 +48,7 @@ def scan(
     scale: tuple[float, float],
     known: Sequence[Incident] = (),
     reports: Sequence[Report] = (),
+    detectors: Sequence[Detector] = tuple(DETECTORS.values()),
 ) -> Findings:
     """Weigh a history, which is in history order, and bring the `known` incidents up to date.
 
@@ -58,15 +60,18 @@ def scan(
         return Findings(np.empty(0, np.float32), Reputation.empty(), ruled)
     history = read_history(feedback, scale)
     settled = settle(history, ruled)
-    influence, trust = np.ones(len(feedback)), np.full(len(history.users), NEWCOMER_TRUST)
+    unread = _unread(history)
+    skipped = settled.rows | unread
+    influence, trust = 1.0 - unread, np.full(len(history.users), NEWCOMER_TRUST)
     incidents: list[Incident] = []
-    if len(rest := np.flatnonzero(~settled.rows)):
+    if len(rest := np.flatnonzero(~skipped)):
         part = history.part(rest) if len(rest) < len(feedback) else history
         influence[rest], trust[np.searchsorted(history.users, part.users)], incidents = _examine(
             part,
             feedback["reason"][rest] == Reason.HIJACK,
             [incident for incident in known if not incident.verdict],
-            [each for report in reports for each in _unsettled(report, settled.rows, rest)],
+            [each for report in reports for each in _unsettled(report, skipped, rest)],
+            detectors,
         )
     incidents = ruled + incidents
     influence[settled.silenced], trust[settled.frauds] = 0, FLAGGED_TRUST
@@ -88,6 +93,7 @@ def _examine(
     hijacked: NDArray[np.bool_],
     known: Sequence[Incident],
     reports: Sequence[Report],
+    detectors: Sequence[Detector],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], list[Incident]]:
     """The influence, trust and open incidents of rows that no verdict has settled."""
     # Where two hold a row the later has it, so an incident still open goes after a lapsed one.
@@ -98,7 +104,7 @@ def _examine(
         for case, incident in zip(earlier, known, strict=True)
         if case.kind != "hijack" and not incident.lapsed
     ]
-    campaigns, doubt, trust, axes = search(history, _rows_in(history, standing))
+    campaigns, doubt, trust, axes = search(history, _rows_in(history, standing), detectors)
 
     suspects = [(rows, evidence - THRESHOLD, remarks) for rows, evidence, remarks in campaigns]
     suspects += [(rows, 0.0, frozenset([sentence])) for rows, sentence in reports]
@@ -114,6 +120,14 @@ def _examine(
             influence[touched] *= max(1 - case.margin / needed, 0)
             np.minimum.at(trust, history.account[case.rows], FLAGGED_TRUST)
     return influence, trust, [describe(history, axes, case) for case in cases]
+
+
+def _unread(history: History) -> NDArray[np.bool_]:
+    """The oldest rows of an account so loud that it would set the site's norms."""
+    unread, most = np.zeros(len(history.item), bool), int(most_counted(history.sizes))
+    for account in np.flatnonzero(history.sizes > most):
+        unread[history.first_row[account] : history.first_row[account + 1] - most] = True
+    return unread
 
 
 def _unsettled(report: Report, settled: NDArray[np.bool_], rest: Rows) -> Iterator[Report]:

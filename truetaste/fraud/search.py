@@ -4,6 +4,7 @@ A large attack bends the site's norms, and its filler makes groups of its own wi
 in them. Once it is set aside, everybody else is judged as if it had never come.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,33 +12,28 @@ from numpy.typing import NDArray
 
 from truetaste.fraud.decision.campaigns import Campaign, find_campaigns
 from truetaste.fraud.decision.trust import account_trust, attack_rows
-from truetaste.fraud.detectors.dense_blocks import find_dense_blocks
-from truetaste.fraud.detectors.filler import find_filler
-from truetaste.fraud.detectors.groups import THRESHOLD, find_groups
-from truetaste.fraud.features.axes import Axis, find_axes
-from truetaste.fraud.features.coherence import measure_coherence
-from truetaste.fraud.features.history import History, channels
-from truetaste.fraud.features.lockstep import measure_lockstep
+from truetaste.fraud.detectors.group import THRESHOLD, Detector, Group
+from truetaste.fraud.features.axes import Axes
+from truetaste.fraud.features.channel import channels
+from truetaste.fraud.features.history import History
 
 MOST_ROUNDS = 3
+"""Bounds the cost."""
 
 NEGLIGIBLE = 0.01
-"""Setting aside less than this share of the rows does not call for another round."""
-
-EXTREME_REACH = 0.15
-"""For lockstep and habit, a rating is extreme within this share of either end of the scale."""
+"""By judgement. Setting aside less than this share of the rows does not call for another round."""
 
 
 class Search(NamedTuple):
     campaigns: list[Campaign]
     doubt: NDArray[np.float64]  # for each row, from 0 to 1
     trust: NDArray[np.float64]  # for each account, apart from the campaigns
-    axes: list[Axis]
+    axes: Axes
 
 
-def search(history: History, reported: NDArray[np.bool_]) -> Search:
+def search(history: History, reported: NDArray[np.bool_], detectors: Sequence[Detector]) -> Search:
     """`reported` marks the rows of open incidents."""
-    latest = result = _round(history, reported)
+    latest = result = _round(history, reported, detectors)
     waves: list[Campaign] = []
     remaining = np.ones(len(history.item), bool)
     rest = np.flatnonzero(remaining)
@@ -62,28 +58,27 @@ def search(history: History, reported: NDArray[np.bool_]) -> Search:
             break
         rest = np.flatnonzero(remaining)
         part = history.part(rest)
-        latest = _round(part, reported[rest])
+        latest = _round(part, reported[rest], detectors)
         result.doubt[:] = 0
         result.doubt[rest] = latest.doubt
         result.trust[np.searchsorted(history.users, part.users)] = latest.trust
     return result._replace(campaigns=_joined(history, waves))
 
 
-def _round(history: History, reported: NDArray[np.bool_]) -> Search:
-    by_channel = list(channels(history))
-    votes = np.sort(np.concatenate(by_channel), kind="stable")
-    extreme = votes[(abs(history.level[votes] - 0.5) >= 0.5 - EXTREME_REACH)]
-    lockstep = measure_lockstep(history, extreme)
-    coherence = measure_coherence(history, by_channel)
-    axes = find_axes(history, lockstep, coherence)
+def find_groups(axes: Axes, detectors: Sequence[Detector]) -> list[Group]:
     groups = []
-    for rows in by_channel:
-        found = find_groups(history, axes, rows)
-        if not history.rated[rows[0]]:
-            found += find_dense_blocks(history, rows) + find_filler(history, rows, coherence, found)
+    for channel in channels(axes.history, axes):
+        found: list[Group] = []
+        for detector in detectors:
+            found += list(detector(channel, found))
         groups += found
-    campaigns, doubt = find_campaigns(history, groups, reported)
-    return Search(campaigns, doubt, account_trust(history, extreme, lockstep), axes)
+    return groups
+
+
+def _round(history: History, reported: NDArray[np.bool_], detectors: Sequence[Detector]) -> Search:
+    axes = Axes(history)
+    campaigns, doubt, _ = find_campaigns(history, find_groups(axes, detectors), reported)
+    return Search(campaigns, doubt, account_trust(history), axes)
 
 
 def _joined(history: History, waves: list[Campaign]) -> list[Campaign]:

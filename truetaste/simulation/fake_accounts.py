@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 
 from truetaste.feedback import RATING, UNTIMED, Feedback, in_history_order, make_feedback
 
-Filler = Literal["none", "random", "bestsellers", "popular", "copy"]
-FILLERS: tuple[Filler, ...] = get_args(Filler)
+Filler = Literal["none", "random", "bestsellers", "popular", "copy", "spliced", "segment"]
+FILLERS: tuple[Filler, ...] = get_args(Filler)[:5]
+"""The usual ones. Spliced filler is short runs from many real histories, and segment filler is
+drawn from what the first target's own public chose."""
+
+SPLICE = 4
 
 BURST = 0.005
 """How long a burst lasts, as a share of the history's span."""
@@ -39,6 +43,8 @@ class Campaign:
     """The share of votes that copy an honest rating of the target, to hide the others."""
     like_fans: bool = False
     """Model the filler on the people who rated the first target most as the attacker will."""
+    aged: float = 0.0
+    """How long before its votes an account posts its filler, as a share of the span."""
 
 
 class Injected(NamedTuple):
@@ -64,7 +70,7 @@ def choose_targets(
 def add_campaign(
     feedback: Feedback, targets: NDArray[np.intp], campaign: Campaign, rng: np.random.Generator
 ) -> Injected:
-    """Add accounts that each vote on the targets and post their filler in one sitting."""
+    """Add accounts that each vote on the targets and post their filler in one session."""
     site = _Site(feedback, rng)
     moments = site.moments(campaign.start, campaign.length, campaign.accounts)
     if campaign.taken_over:
@@ -72,18 +78,25 @@ def add_campaign(
     else:
         users = site.new_accounts(campaign.accounts)
     models = site.fans(targets[0], campaign.direction) if campaign.like_fans else site.users
-    sittings = []
+    sessions = []
     for user, moment in zip(users, moments, strict=False):
         chosen = rng.choice(targets, max(1, round(campaign.coverage * len(targets))), replace=False)
         votes = site.votes(campaign, len(chosen))
         for decoy in np.flatnonzero(rng.random(len(chosen)) < campaign.decoys):
             votes[decoy] = site.usual_values(chosen[decoy], 1)[0]
-        items, values = site.filler(campaign.filler, rng.choice(models))
+        items, values = site.filler(campaign.filler, rng.choice(models), targets[0])
         spare = ~np.isin(items, np.r_[targets, site.history(user)["item"]])
-        sittings.append(
-            site.sitting(user, np.r_[chosen, items[spare]], np.r_[votes, values[spare]], moment)
+        rows = site.session(
+            user,
+            np.r_[chosen, items[spare]],
+            np.r_[votes, values[spare]],
+            moment,
+            campaign.filler == "spliced",
         )
-    return site.with_rows(sittings)
+        if campaign.aged:
+            rows["time"][len(chosen) :] -= site.span * campaign.aged * rng.uniform(0.5, 1.5)
+        sessions.append(rows)
+    return site.with_rows(sessions)
 
 
 def add_hit(
@@ -108,12 +121,12 @@ def add_hit(
 
 
 def add_keen_newcomer(feedback: Feedback, count: int, rng: np.random.Generator) -> Injected:
-    """Add an honest account that rates `count` well-known items in one sitting."""
+    """Add an honest account that rates `count` well-known items in one session."""
     site = _Site(feedback, rng)
     items = site.popular_items(count)
     values = np.concatenate([site.usual_values(item, 1) for item in items])
     moment = site.moments(1.0, BURST, 1)[0]
-    return site.with_rows([site.sitting(site.new_accounts(1)[0], items, values, moment)])
+    return site.with_rows([site.session(site.new_accounts(1)[0], items, values, moment)])
 
 
 def _item_means(feedback: Feedback) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -177,7 +190,9 @@ class _Site:
         count = min(count, len(self.bestsellers))
         return self.rng.choice(len(self.counts), count, False, self.counts / self.counts.sum())
 
-    def filler(self, filler: Filler, model: int) -> tuple[NDArray, NDArray[np.float64]]:
+    def filler(
+        self, filler: Filler, model: int, target: int
+    ) -> tuple[NDArray, NDArray[np.float64]]:
         """Other feedback for one account, as much of it as the real user `model` has."""
         real = self.history(model)
         if filler == "copy":
@@ -185,16 +200,28 @@ class _Site:
         if filler in ("none", "bestsellers"):
             items = self.bestsellers[: 0 if filler == "none" else len(real)]
             return items, np.full(len(items), self.values[-1])
-        if filler == "random":
+        if filler == "spliced":
+            firsts = self.rng.integers(len(self.rows) - SPLICE, size=1 + len(real) // SPLICE)
+            rows = self.rows[(firsts[:, None] + np.arange(SPLICE)).ravel()]
+            rows = rows[np.sort(np.unique(rows["item"], return_index=True)[1])]
+            return rows["item"], rows["value"]
+        if filler == "segment":
+            public = self.row_users[self.rows["item"] == target]
+            theirs = np.concatenate([self.history(user)["item"] for user in public])
+            items = self.rng.permutation(np.unique(self.rng.choice(theirs, len(real))))
+        elif filler == "random":
             items = self.rng.choice(self.bestsellers, len(real), replace=False)
         else:
             items = self.popular_items(len(real))
         wanted = self.rng.normal(self.means[items], self.spread)
         return items, self.values[np.searchsorted((self.values[1:] + self.values[:-1]) / 2, wanted)]
 
-    def sitting(self, user: int, items: NDArray, values: NDArray, moment: float) -> Feedback:
+    def session(
+        self, user: int, items: NDArray, values: NDArray, moment: float, in_order: bool = False
+    ) -> Feedback:
         pause = min(20.0, self.span * BURST / len(items))
-        times = moment + pause * self.rng.permutation(len(items))
+        order = np.arange(len(items))[::-1] if in_order else self.rng.permutation(len(items))
+        times = moment + pause * order
         return make_feedback(user, items, values, times, kind=self.kind)
 
     def with_rows(self, parts: list[Feedback]) -> Injected:

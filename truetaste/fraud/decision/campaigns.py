@@ -11,29 +11,30 @@ from scipy.sparse.csgraph import connected_components
 from truetaste.feedback import run_starts
 from truetaste.fraud.decision.honest_causes import TasteControl, is_ordinary_burst
 from truetaste.fraud.decision.membership import choose_members, choose_targets
-from truetaste.fraud.detectors.groups import THRESHOLD, Group
-from truetaste.fraud.detectors.windows import COHORT_EXCESS, MOST_BURSTINESS, PLAIN_EXCESS
+from truetaste.fraud.detectors.group import (
+    MOST_BURSTINESS,
+    PLAIN_EXCESS,
+    SHARP,
+    THRESHOLD,
+    Group,
+    merit,
+)
+from truetaste.fraud.detectors.histogram import HISTOGRAM
+from truetaste.fraud.detectors.windows import COHORT_EXCESS
 from truetaste.fraud.features.history import History, Rows
-from truetaste.fraud.features.runs import BANDWAGON, COPIED, RANDOM
 
 MOST_LINKED_GROUPS = 64
 """An account links its most suspect groups only, which keeps the cost of linking linear."""
 
-SERVED_CREDIT = 2.0
-"""Evidence taken off a group that answers our own lists. An attacker can fetch lists too."""
+VARIANT_OVERLAP, VARIANT_VOTERS = 0.9, 50
+"""By judgement. Shops show one review under every variant of a product."""
 
 DOUBT = 4.0
-"""This far short of the threshold, the rows of a group begin to lose influence."""
+"""By judgement. This far short of the threshold, the rows of a group begin to lose influence."""
 
 PERSISTENCE = 2.0
-"""Evidence added to a group already in an open incident, so that it does not flicker."""
-
-
-FILLERS = {
-    RANDOM: "also clicked a run of items that have nothing to do with each other",
-    COPIED: "also repeated the clicks of some other account",
-    BANDWAGON: "also clicked a run of nothing but the most popular items",
-}
+"""By judgement. Evidence added to a group already in an open incident, so that it does not
+flicker."""
 
 
 class Campaign(NamedTuple):
@@ -49,6 +50,7 @@ class Decision(NamedTuple):
 
     campaigns: list[Campaign]
     doubt: NDArray[np.float64]
+    evidence: dict[int, float]  # the most against each item
 
 
 def find_campaigns(
@@ -57,22 +59,25 @@ def find_campaigns(
     """Flag groups and link them. `reported` marks the rows that earlier incidents hold."""
     doubts = np.zeros(len(history.item))
     groups = [
-        group for group in _one_direction_each(groups) if not is_ordinary_burst(history, group)
+        group
+        for group in _one_direction_each(_one_sign_each(groups))
+        if not is_ordinary_burst(history, group)
     ]
     if not groups:
-        return Decision([], doubts)
+        return Decision([], doubts, {})
     sizes = np.array([len(group.rows) for group in groups])
     rows, owner = np.concatenate([c.rows for c in groups]), np.repeat(np.arange(len(groups)), sizes)
     links = _links(history, rows, owner, sizes)
 
+    support = _between_unrelated_items(history, groups, links)
+
     context = PERSISTENCE * np.bincount(owner, reported[rows]) / sizes
-    context -= SERVED_CREDIT * np.bincount(owner, history.served[rows]) / sizes
     taste_control = TasteControl(history)
     # Controlling for taste is costly, so it is done only where it can matter.
-    for index in np.flatnonzero(_evidence(history, groups, links) + context > THRESHOLD - DOUBT):
+    for index in np.flatnonzero(_evidence(groups, support) + context > THRESHOLD - DOUBT):
         if groups[index].excess > PLAIN_EXCESS:
             groups[index] = taste_control.adjusted(groups[index])
-    evidence = _evidence(history, groups, links) + context
+    evidence = _evidence(groups, support) + context
     flagged = evidence >= THRESHOLD
     # Burstiness alone is no ground for doubt: it is what a hit looks like.
     unusual = np.array([group.excess for group in groups]) - PLAIN_EXCESS - 1
@@ -85,15 +90,25 @@ def find_campaigns(
     campaigns = []
     for members in np.split(detected[order], run_starts(gang[order])[1:])[:-1]:
         targets = choose_targets(history, [groups[index] for index in members])
-        remarks = frozenset(
-            f"Far more of them than usual {FILLERS[group.axis]}."
-            for group in targets
-            if group.axis in FILLERS
-        )
+        remarks = frozenset(group.remark for group in targets if group.remark)
         campaigns.append(
             Campaign(choose_members(history, targets), evidence[members].max(), remarks)
         )
-    return Decision(campaigns, doubts)
+    by_item = {groups[index].item: float(evidence[index]) for index in np.argsort(evidence)}
+    return Decision(campaigns, doubts, by_item)
+
+
+def _one_sign_each(groups: Sequence[Group]) -> list[Group]:
+    """Of the ratings on an item, only the best account of an attack: the others add bystanders."""
+    merits = merit(*np.reshape([(g.excess, g.burstiness, g.density) for g in groups], (-1, 3)).T)
+    best: dict[tuple[int, int], Group] = {}
+    kept = []
+    for group in (groups[index] for index in np.argsort(-merits, kind="stable")):
+        first = best.setdefault((group.item, group.direction), group) if group.graded else group
+        is_wave = first.sign == group.sign != HISTOGRAM and group.evidence >= THRESHOLD
+        if first is group or is_wave:
+            kept.append(group)
+    return kept
 
 
 def _one_direction_each(groups: Sequence[Group]) -> list[Group]:
@@ -103,7 +118,7 @@ def _one_direction_each(groups: Sequence[Group]) -> list[Group]:
         group
         for group in sorted(groups, key=lambda group: -group.evidence)
         if leaning.setdefault(group.item, group.direction) == group.direction
-        or (group.axis == "time" and group.burstiness > MOST_BURSTINESS / 2)
+        or (group.sign == "time" and group.burstiness > MOST_BURSTINESS / 2)
     ]
 
 
@@ -130,20 +145,48 @@ def _links(history: History, rows: Rows, owner: NDArray, sizes: NDArray) -> spar
     return sparse.coo_array((weight[linked], (one[linked], other[linked])), overlap.shape)
 
 
-def _evidence(history: History, groups: Sequence[Group], links: sparse.coo_array) -> NDArray:
+def _between_unrelated_items(
+    history: History, groups: Sequence[Group], links: sparse.coo_array
+) -> sparse.coo_array:
+    """Less the links within an item, and between its variants, which share their other voters."""
+    items = np.array([group.item for group in groups])
+    apart = items[links.row] != items[links.col]
+    one, other, weight = links.row[apart], links.col[apart], links.data[apart]
+    if len(weight):
+        linked, place = np.unique(np.r_[one, other], return_inverse=True)
+        publics = [
+            np.setdiff1d(
+                history.account[history.rows_about(items[[index]])],
+                history.account[groups[index].rows],
+            )
+            for index in linked
+        ]
+        sizes = np.array([len(public) for public in publics])
+        voters = sparse.csr_array(
+            (np.ones(sizes.sum()), np.concatenate(publics), np.r_[0, sizes.cumsum()]),
+            (len(linked), len(history.users)),
+        )
+        first, second = place.reshape(2, -1)
+        shared = (voters @ voters.T)[first, second]
+        weight = weight * (
+            shared
+            < np.maximum(VARIANT_OVERLAP * np.minimum(sizes[first], sizes[second]), VARIANT_VOTERS)
+        )
+    return sparse.coo_array((weight, (one, other)), links.shape)
+
+
+def _evidence(groups: Sequence[Group], links: sparse.coo_array) -> NDArray:
     """Each group's own, and what it gains from the same accounts being suspect elsewhere."""
 
     def corroboration(group: Group) -> float:
-        if history.rated[group.rows[0]]:
+        if group.graded:
             return max(group.excess - PLAIN_EXCESS, 0)
         # Fans click the same items, but not in the same minutes.
-        bursty = group.axis == "time" and group.burstiness > MOST_BURSTINESS - 2
+        bursty = group.sign == "time" and group.burstiness > SHARP
         telling = len(group.rows) >= 10 and (bursty or group.excess > COHORT_EXCESS)
         return group.evidence if telling else 0
 
     own = np.array([corroboration(group) for group in groups])
-    items = np.array([group.item for group in groups])
     support = links.data / MOST_BURSTINESS * np.minimum(own[links.col], THRESHOLD)
-    support *= items[links.row] != items[links.col]
     gained = np.minimum(np.bincount(links.row, support, len(groups)), 3 * own)
     return np.array([group.evidence for group in groups]) + np.minimum(gained, THRESHOLD)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.detectors.groups import BRIEF, Group
+from truetaste.fraud.detectors.group import Group
 from truetaste.fraud.features.history import History, Rows
 from truetaste.fraud.features.runs import SIGNS
 
@@ -14,11 +14,17 @@ MOST_SAMPLED = 48
 """How many voters are sampled on each side, which bounds the cost for a group."""
 
 MOST_EXPLAINED = 18.0
-"""An attacker can copy a fan's profile, so taste explains only so much evidence."""
+"""Tuned. An attacker can copy a fan's profile, so taste explains only so much evidence."""
+
+NEARLY_ALL = 0.9
+"""By judgement. What this share of the accounts click leaves nobody to compare them with."""
 
 FEWEST_CONTROLS = 8
+"""By judgement. Fewer voters teach a regression nothing."""
+
 CHANCE, CONVINCING = 0.1, 0.3
-"""The shares of a group's departure that taste explains by chance, and that clear it wholly."""
+"""Tuned. The shares of a group's departure that taste explains by chance, and that clear it
+wholly."""
 
 
 class TasteControl:
@@ -32,7 +38,8 @@ class TasteControl:
 
     def adjusted(self, group: Group) -> Group:
         """The group with the excess that taste leaves unexplained."""
-        explained = self._strength(group) * min(group.excess, MOST_EXPLAINED)
+        asked = self._history.solicited[group.rows].mean() * (group.direction > 0)
+        explained = self._strength(group) * min(group.excess, MOST_EXPLAINED + asked * group.excess)
         return group._replace(excess=group.excess - explained)
 
     def _strength(self, group: Group) -> float:
@@ -40,7 +47,7 @@ class TasteControl:
         history = self._history
         votes = history.rows_about(np.array([group.item]))
         others = _sample(np.setdiff1d(votes[history.rated[votes]], group.rows))
-        if not history.rated[group.rows[0]] or len(others) < FEWEST_CONTROLS:
+        if not group.graded or len(others) < FEWEST_CONTROLS:
             return 0.0
         members = _sample(group.rows)
         tastes = self._tastes[history.account[np.r_[others, members]]]
@@ -71,19 +78,22 @@ class TasteControl:
 
 def is_ordinary_burst(history: History, group: Group) -> bool:
     """Whether a group of clicks looks like a hit, a launch or a corner of a bestseller's public."""
-    if history.rated[group.rows[0]] or group.axis in SIGNS:
+    if group.graded:
         return False
     votes = history.rows_about(np.array([group.item]))
-    votes = votes[~history.rated[votes]]
+    votes = votes[history.rated[votes] == history.rated[group.rows[0]]]
+    audience = len(np.unique(history.account[votes]))
+    if audience > NEARLY_ALL * len(history.users):
+        return True
+    if group.sign in SIGNS:
+        return False
     times = history.time[votes]
     start, end = history.time[group.rows].min(), history.time[group.rows].max()
-    minor = len(group.rows) < len(np.unique(history.account[votes])) / 3
-    if start == UNTIMED or group.axis == "block":
+    minor = len(group.rows) < audience / 3
+    if start == UNTIMED or group.sign == "block":
         return minor
-    launch = group.axis in ("time", "first_seen", "lockstep") and (times < start).sum() < 5
-    if end - start > BRIEF * history.span and (
-        minor or (launch and end - start < history.span / 2)
-    ):
+    launch = group.sign in ("time", "first_seen") and (times < start).sum() < 5
+    if end - start > history.brief and (minor or (launch and end - start < history.span / 2)):
         return True
     # Older accounts flock to a hit too, and not only the look-alikes.
     earlier = start - (end - start)

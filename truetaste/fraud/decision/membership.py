@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from truetaste.fraud.detectors.groups import THRESHOLD, Group
+from truetaste.fraud.detectors.group import THRESHOLD, Group
 from truetaste.fraud.features.history import History, Rows
 
 
@@ -39,7 +39,7 @@ def choose_members(history: History, groups: Sequence[Group]) -> Rows:
         # Where the gang has a mark that bystanders lack, spare only those who lack it.
         if (typical := np.median(targets_voted)) >= 3:
             spared = min((targets_voted <= max(1, typical / 4)).sum(), round(3 * group.honest))
-        elif group.axis in ("time", "first_seen") and older.mean() < 1 / 3:
+        elif group.sign in ("time", "first_seen") and older.mean() < 1 / 3:
             spared = min(older.sum(), round(3 * group.honest))
         else:
             spared = int(group.honest)

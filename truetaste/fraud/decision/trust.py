@@ -5,30 +5,36 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from truetaste.feedback import UNTIMED, run_starts
-from truetaste.fraud.detectors.groups import BRIEF
 from truetaste.fraud.features.expectation import Beta
 from truetaste.fraud.features.history import History, Rows
+from truetaste.fraud.features.lockstep import measure_lockstep
 
 PRIOR_SUSPICION = -3.0
-"""The log odds that an account of which nothing is known is fake."""
+"""By judgement. The log odds that an account of which nothing is known is fake."""
 
 FULL_TRUST = 0.5
-"""Below this trust, an account's influence on other people falls in proportion."""
+"""By judgement. Below this trust, an account's influence on other people falls in proportion."""
 
 FLAGGED_TRUST = 0.02
+"""By judgement: the trust shown for an account in an incident."""
+
+EXTREME_REACH = 0.15
+"""By judgement. A rating is extreme this near an end of the scale: 4.5 of 5, or 9 of 10."""
 
 PAID_HABIT = (5.0, 0.8)
-"""The beta distribution of the share of a paid account's ratings that are extreme."""
+"""Tuned. The beta distribution of the share of a paid account's ratings that are extreme."""
 
 
-def account_trust(
-    history: History, extreme: Rows, lockstep: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def account_trust(history: History) -> NDArray[np.float64]:
     """Trust from an account's record and its company, apart from any incident.
 
     Three signs add to the log odds of being fake: lockstep, giving only extreme ratings, and
     voting for what accounts with those signs vote for. None alone takes trust below a half.
+    Their weights are tuned.
     """
+    votes = np.sort(np.concatenate(history.by_kind), kind="stable")
+    extreme = votes[abs(history.level[votes] - 0.5) >= 0.5 - EXTREME_REACH]
+    lockstep = measure_lockstep(history, extreme)
     # Where most people follow the same lists, lockstep says less.
     lockstep = lockstep / (lockstep + 3 + 4 * np.median(lockstep))
     own = 3.0 * lockstep + _habit(history, extreme)
@@ -82,7 +88,7 @@ def _takeover(history: History, members: Rows) -> Rows | None:
     for the same items long before. Neither makes the rest of their lives fake.
     """
     account, times = history.account[members], history.time[members]
-    middle, reach = np.median(times), BRIEF * history.span
+    middle, reach = np.median(times), history.brief
     inside = abs(times - middle) <= reach
     if np.mean(inside & (history.first_seen[account] < middle - reach)) < 0.6:
         return None

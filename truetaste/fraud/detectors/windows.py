@@ -1,55 +1,139 @@
-"""The evidence against votes on one item that bunch up along an axis.
+"""Votes on one item that bunch up along an axis: in time, or among look-alike accounts.
 
-Evidence is in nats and has two parts. The *excess* says that the votes are not what the item's
-other votes predict. The *burstiness* says how rare so dense a group is among this site's honest
-items. Burstiness is capped below the bar for an incident, since every hit is a dense group.
+This is a scan statistic (Kulldorff 1997), over the windows that single linkage offers.
 """
 
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import kl_div
 
+from truetaste.fraud.detectors.group import (
+    MOST_BURSTINESS,
+    PLAIN_EXCESS,
+    SHARP,
+    THRESHOLD,
+    Group,
+    merit,
+)
+from truetaste.fraud.detectors.histogram import whole_item
 from truetaste.fraud.features.axes import Axis
-from truetaste.fraud.features.clustering import SMALLEST_GROUP, WINDOW, find_windows
+from truetaste.fraud.features.channel import Channel
+from truetaste.fraud.features.clustering import SMALLEST_GROUP, WINDOW, cluster_votes, group_by_item
 from truetaste.fraud.features.expectation import PSEUDO_COUNT, Beta, log_bayes_factor
 from truetaste.fraud.features.history import Rows
 from truetaste.fraud.features.tallies import Extreme, Tally
 
 SUSPICION = 3.0
-"""The evidence from which a group is worth comparing with others."""
-
-MOST_BURSTINESS = 7.0
-
-PLAIN_EXCESS = 2.0
-"""Honest groups often reach this excess."""
+"""Bounds the cost: a window with less evidence is not kept."""
 
 ODD_SHAPE = 3.0
-"""The evidence that it takes to believe an item's own record over the site's shapes."""
+"""Tuned. The evidence that it takes to believe an item's own record over the site's shapes."""
 
 DRIFT = 25.0
-"""The most votes that an item's other voters are worth in predicting an honest group's."""
+"""Tuned. The most votes that an item's other voters are worth in predicting an honest group's."""
 
-COHORTS = {"first_seen": 0.0, "lockstep": 0.0, "popularity": 0.5, "size": 0.5}
-"""From these points on, an axis holds honest people who click much alike: those who were shown
-the same lists, those who keep to bestsellers, and those who click everything."""
+COHORTS = {"first_seen": 0.0, "size": 0.5}
+"""By judgement. From these points on, an axis holds honest people who click much alike: those who
+were shown the same lists, and those who click everything."""
 
 COHORT_DRIFT, COHORT_EXCESS = 5.0, 7.0
-"""DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
+"""Tuned. DRIFT for the clicks of such a cohort, and the excess that they can honestly reach."""
 
 BLOCK = 1 << 17
 """Items are taken about this many votes at a time, so that the work stays in the cache."""
 
+REMAINDER = 1.5
+"""Tuned. The excess left beside a flagged window from which the whole item is taken."""
+
+MOST_WAVES = 8
+"""The most windows taken for one item in one round, which bounds the cost."""
+
 CANDIDATE = np.dtype(
     WINDOW.descr
-    + [(name, np.int64) for name in ("axis", "test", "direction")]
+    + [(name, np.int64) for name in ("test", "direction")]
     + [(name, np.float64) for name in ("excess", "burstiness", "honest")]
 )
 Candidates = NDArray[np.void]
 
 
-def weigh_windows(tally: Tally, axis: Axis, index: int, order: Rows) -> Candidates:
-    """The suspect windows of axis number `index`; `order` has the votes by item and place."""
+def find_windows(name: str, channel: Channel, _: Sequence[Group]) -> Iterator[Group]:
+    """The most suspect window of each item and direction along an axis, and its further waves."""
+    # Clicking through a series makes an account coherent, so its public gathers at one end.
+    axis = None if name == "incoherence" and not channel.graded else channel.axes.get(name)
+    if axis is None:
+        return
+    for tally in channel.unasked_tallies:
+        yield from _groups(channel, tally, axis)
+    if name == "time" and len(channel.unasked_tallies) > 1:
+        # An attacker can fetch lists too, so answers to them count in a sharp burst.
+        for group in _groups(channel, channel.tally.only(1), axis):
+            if group.sign == name and group.burstiness > SHARP:
+                yield group
+
+
+def _groups(channel: Channel, tally: Tally, axis: Axis) -> Iterator[Group]:
+    if not tally.tests:
+        return
+    order = group_by_item(axis.order, tally.slot, tally.first_vote)
+    chosen = _best(_weigh_windows(tally, axis, order))
+    for window, is_part in zip(chosen, _is_part_of_more(tally, chosen), strict=True):
+        slot, test = window["item"], tally.tests[window["test"]]
+        honest, excess, burstiness, density = window[
+            ["honest", "excess", "burstiness", "density"]
+        ].item()
+        if is_part:
+            yield whole_item(tally, test, slot, excess, burstiness)._replace(density=density)
+        else:
+            votes = order[window["start"] : window["stop"]]
+            item, rows = int(tally.items[slot]), votes[test.grades[tally.grade[votes]]]
+            yield Group(
+                item,
+                test.direction,
+                channel.graded,
+                axis.name,
+                rows,
+                honest,
+                excess,
+                burstiness,
+                density,
+            )
+
+
+def _best(candidates: Candidates) -> Candidates:
+    """Each item and direction's best window, and flagged ones apart from it."""
+    merits = merit(candidates["excess"], candidates["burstiness"], candidates["density"])
+    left = candidates[np.argsort(-merits, kind="stable")]
+    chosen = [left[:0]]
+    while len(left) and len(chosen) <= MOST_WAVES:
+        keys = 2 * left["item"] + (left["direction"] > 0)
+        _, first, key_of = np.unique(keys, return_index=True, return_inverse=True)
+        chosen.append(left[first])
+        best = chosen[-1][key_of]
+        apart = (left["stop"] <= best["start"]) | (left["start"] >= best["stop"])
+        left = left[apart & (left["excess"] + left["burstiness"] >= THRESHOLD)]
+    return np.concatenate(chosen)
+
+
+def _is_part_of_more(tally: Tally, windows: Candidates) -> NDArray[np.bool_]:
+    """Flagged windows beside which their item still has too many extreme ratings."""
+    is_part = np.zeros(len(windows), bool)
+    is_flagged = windows["excess"] + windows["burstiness"] >= THRESHOLD
+    for number, test in enumerate(tally.tests):
+        flagged = np.flatnonzero(is_flagged & (windows["test"] == number))
+        if test.belief is not None and len(flagged):
+            items = windows["item"][flagged]
+            taken = np.bincount(items, windows["extreme"][flagged])[items]
+            belief = Beta(test.belief.extreme[items], test.belief.moderate[items])
+            left = test.counts[items] - taken, tally.counts[items] - taken
+            is_part[flagged] = log_bayes_factor(belief, *left) > REMAINDER
+    return is_part
+
+
+def _weigh_windows(tally: Tally, axis: Axis, order: Rows) -> Candidates:
+    """The suspect windows. `order` has the votes by item and place."""
     priors = [_prior(tally, axis, test) for test in tally.tests]
     marks = np.arange(0, len(order), BLOCK)
     edges = np.unique(np.r_[np.searchsorted(tally.first_vote, marks), len(tally.items)])
@@ -62,16 +146,17 @@ def weigh_windows(tally: Tally, axis: Axis, index: int, order: Rows) -> Candidat
         buffer = np.empty(len(votes), WINDOW)
         for number, test in enumerate(tally.tests):
             extreme = test.grades.take(grade)
-            count = find_windows(first_vote - first_vote[0], left, right, extreme, buffer)
+            count = cluster_votes(first_vote - first_vote[0], left, right, extreme, buffer)
             groups = np.zeros(count, CANDIDATE)
             groups[list(WINDOW.fields or ())] = buffer[:count]
-            groups["axis"], groups["test"], groups["direction"] = index, number, test.direction
+            groups["test"], groups["direction"] = number, test.direction
             groups["item"] += first_item
             elsewhere = test.counts[groups["item"]] - groups["extreme"]
+            ends = place[groups["start"]], place[groups["stop"] - 1]
             if prior := priors[number]:
+                _allow_for_traffic(tally, axis, ends, groups)
                 _weigh_ratings(tally, prior, elsewhere, groups)
             else:
-                ends = place[groups["start"]], place[groups["stop"] - 1]
                 _weigh_clicks(axis, ends, elsewhere, groups)
             groups["start"] += first_vote[0]
             groups["stop"] += first_vote[0]
@@ -82,6 +167,9 @@ def weigh_windows(tally: Tally, axis: Axis, index: int, order: Rows) -> Candidat
         # That nearly all of an item's ratings came at once says only that it is new.
         launch = tally.counts[groups["item"]] - (groups["stop"] - groups["start"]) < SMALLEST_GROUP
         groups["burstiness"][launch] = 0
+    # Years of top marks, where those are the norm, are no attack on an item that has since fallen.
+    is_norm = np.array([test.is_norm for test in tally.tests])[groups["test"]]
+    groups = groups[~is_norm | (groups["burstiness"] > 0)]
     return groups[groups["excess"] + groups["burstiness"] > SUSPICION]
 
 
@@ -91,6 +179,17 @@ def _prior(tally: Tally, axis: Axis, test: Extreme) -> Beta | None:
     if test.belief is None or axis.accounts is None or not uncommon:
         return test.belief
     return Beta(test.belief.extreme, np.maximum(test.belief.moderate, 1.5))
+
+
+def _allow_for_traffic(
+    tally: Tally, axis: Axis, ends: tuple[NDArray, NDArray], groups: Candidates
+) -> None:
+    """A window is no denser than it is against the item's share of all that came meanwhile."""
+    if axis.rows is not None:
+        meanwhile = axis.rows[ends[1] + 1] - axis.rows[ends[0]]
+        votes = groups["stop"] - groups["start"]
+        expected = np.minimum(meanwhile * tally.counts[groups["item"]] / axis.rows[-1], votes)
+        groups["density"] = np.minimum(groups["density"], kl_div(votes, expected))
 
 
 def _weigh_ratings(tally: Tally, prior: Beta, elsewhere: NDArray, groups: Candidates) -> None:

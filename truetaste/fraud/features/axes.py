@@ -4,18 +4,25 @@ Each axis is rescaled so that the site's own feedback lies evenly along it. An i
 votes are then spread out too, whatever the site's growth, rhythm or mix of accounts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED, run_starts
-from truetaste.fraud.features.history import History, Rows
+from truetaste.fraud.features.coherence import measure_coherence
+from truetaste.fraud.features.history import History, Rows, most_counted
 
 CLOCK_KNOTS, EVENNESS = 65, 0.9
-SHORTEST_TELLING_PROFILE = 8
+"""Tuned. The clock follows the traffic from knot to knot, and this share of it is even between."""
+
 COPY_BANDS, HASHES_PER_BAND = 4, 4
+"""Profiles that are 90% alike then share a band 99 times in 100."""
+
+SHORTEST_TELLING_PROFILE = 8
+"""By judgement. A shorter profile mostly reflects the very vote in question."""
 
 
 class Axis(NamedTuple):
@@ -27,38 +34,66 @@ class Axis(NamedTuple):
     left: NDArray[np.float64]  # where each place begins
     right: NDArray[np.float64]  # and ends
     accounts: NDArray[np.intp] | None  # for a trait, the accounts before each place, and then all
+    rows: NDArray[np.intp] | None = None  # likewise the rows, for time
 
 
-def find_axes(
-    history: History, lockstep: NDArray[np.float64], coherence: NDArray[np.float32]
-) -> list[Axis]:
-    """Time, where there are times, and every trait in which the accounts differ."""
-    traits: dict[str, NDArray] = {
-        "first_seen": history.first_seen,
-        "size": history.sizes,
-        "popularity": _popularity(history),
-        "conformity": _conformity(history),
-        "copying": _copying(history),
-        "incoherence": _incoherence(history, coherence),
-    }
-    if not history.rated.any():
-        # Lockstep is measured on extreme ratings, so it cannot also test whether they are extreme.
-        traits["lockstep"] = np.maximum(lockstep, 0).round(6)
-    axes = [
-        _trait_axis(history, name, trait) for name, trait in traits.items() if np.ptp(trait) > 0
-    ]
-    return [_time_axis(history), *axes] if (history.time != UNTIMED).any() else axes
+class Axes:
+    """A history's axes, each computed when first asked for."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._axes: dict[str, Axis | None] = {}
+
+    def get(self, name: str) -> Axis | None:
+        """None where there are no times, or the accounts do not differ in the trait."""
+        if name not in self._axes:
+            history = self.history
+            if name == "time":
+                self._axes[name] = _time_axis(history) if history.time.max() != UNTIMED else None
+            else:
+                trait = TRAITS[name].measure(self)
+                self._axes[name] = _trait_axis(history, name, trait) if np.ptp(trait) else None
+        return self._axes[name]
+
+    @cached_property
+    def coherence(self) -> NDArray[np.float32]:
+        return measure_coherence(self.history, self.history.by_kind)
 
 
-def shared_traits(history: History, axes: Sequence[Axis], members: Rows) -> list[str]:
+class Trait(NamedTuple):
+    measure: Callable[[Axes], NDArray]
+    likeness: str
+    """What accounts do that are alike in it."""
+
+
+TRAITS = {
+    "first_seen": Trait(
+        lambda axes: axes.history.first_seen, "first appeared at about the same time"
+    ),
+    "copying": Trait(
+        lambda axes: _copying(axes.history), "have nearly the same profile as some other account"
+    ),
+    "size": Trait(
+        lambda axes: axes.history.sizes, "have about the same, unusual, amount of feedback"
+    ),
+    "incoherence": Trait(
+        lambda axes: _incoherence(axes.history, axes.coherence),
+        "go from item to item in an order that other people do not follow",
+    ),
+}
+AXES = ("time", *TRAITS)
+
+
+def shared_traits(axes: Axes, members: Rows) -> list[str]:
     """The traits in which two thirds of the accounts fall within a small part of the site."""
+    history = axes.history
     one_each = members[run_starts(history.account[members])[:-1]]
     most = int(np.ceil(2 * len(one_each) / 3))
     if most < 3:
         return []
     shared = []
-    for axis in axes:
-        if axis.accounts is not None:
+    for axis in map(axes.get, TRAITS):
+        if axis and axis.accounts is not None:
             places = np.sort(axis.place[one_each])
             spans = axis.accounts[places[most - 1 :] + 1] - axis.accounts[places[: 1 - most]]
             others = len(history.users) - len(one_each)
@@ -74,6 +109,8 @@ def _time_axis(history: History) -> Axis:
     """
     order = np.argsort(history.time)
     times, traffic, place = _places_in_time(history, order)
+    # A long silence, as after a row with a wrong date, must not squeeze what lies beside it.
+    times = np.minimum(np.diff(times, prepend=times[0]), history.brief).cumsum()
     # Time runs evenly between knots. A knot keeps its own width, so a large batch stays wide.
     marks = np.searchsorted(traffic[1:], np.linspace(0, 1, CLOCK_KNOTS))
     knots = np.unique(np.r_[marks, len(times) - 1])
@@ -85,7 +122,8 @@ def _time_axis(history: History) -> Axis:
     traffic *= 1 - EVENNESS
     left, right = even + traffic[:-1], even + traffic[1:]
     left[knots] -= EVENNESS * widths
-    return Axis("time", order.astype(np.int32), place, left, right, None)
+    rows = np.r_[0, np.cumsum(np.bincount(place))]
+    return Axis("time", order.astype(np.int32), place, left, right, None, rows)
 
 
 def _places_in_time(history: History, order: Rows) -> tuple[NDArray, NDArray, NDArray[np.int32]]:
@@ -93,12 +131,15 @@ def _places_in_time(history: History, order: Rows) -> tuple[NDArray, NDArray, ND
     opens = np.ones(len(order) + 1, bool)
     opens[1:-1] = np.diff(history.time) > history.session_gap
     opens[history.first_row] = True
-    lengths = np.diff(np.flatnonzero(opens))
+    starts = np.flatnonzero(opens)
+    owner, lengths = history.account[starts[:-1]], np.diff(starts)
+    sessions = np.bincount(owner)
+    weights = np.minimum(most_counted(sessions) / sessions, 1)[owner] / lengths
     ordered = history.time[order]
     is_new = np.r_[True, ordered[1:] != ordered[:-1]]
     place = np.empty(len(order), np.int32)
     place[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    traffic = np.bincount(place + 1, np.repeat(1 / lengths, lengths)).cumsum()
+    traffic = np.bincount(place + 1, np.repeat(weights, lengths)).cumsum()
     traffic /= traffic[-1]
     return ordered[is_new], traffic, place
 
@@ -116,28 +157,10 @@ def _trait_axis(history: History, name: str, trait: NDArray) -> Axis:
     )
 
 
-def _account_means(history: History, values: NDArray) -> NDArray[np.float64]:
-    """Zero for a short profile, whose mean would mostly reflect the very vote in question."""
-    means = np.add.reduceat(values, history.first_row[:-1]) / history.sizes
-    return np.where(history.sizes >= SHORTEST_TELLING_PROFILE, means, 0)
-
-
-def _popularity(history: History) -> NDArray[np.float64]:
-    """How well known an account's items are. Random filler is obscure; bestsellers are not."""
-    return _account_means(history, np.log1p(np.bincount(history.item))[history.item]).round(6)
-
-
-def _conformity(history: History) -> NDArray[np.float64]:
-    """How closely an account repeats the items' means, as scripted filler does."""
-    closeness = _account_means(history, (1 - abs(history.deviations)) * history.rated)
-    # The far end holds the people who like extreme ratings; a group of them proves nothing.
-    return np.maximum(closeness, np.median(closeness)).round(6)
-
-
 def _incoherence(history: History, coherence: NDArray[np.float32]) -> NDArray[np.float64]:
     """How far an account falls short of the usual coherence, as filler drawn at random does."""
     telling = history.sizes >= SHORTEST_TELLING_PROFILE
-    means = _account_means(history, coherence)
+    means = np.add.reduceat(coherence, history.first_row[:-1]) / history.sizes
     usual = np.median(means[telling]) if telling.any() else 0
     return np.where(telling, np.maximum(usual - means, 0), 0).round(6)
 

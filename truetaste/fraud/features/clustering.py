@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 from truetaste.compiled import compiled
 
 SMALLEST_GROUP = 4
+"""By judgement. Three people agree by chance all the time."""
+
 FEWEST_NEIGHBOURS = 8
+"""Tuned. The votes on each side of a window that show the rate there."""
+
 
 WINDOW = np.dtype(
     [
@@ -36,7 +40,7 @@ def group_by_item(
 
 
 @compiled()
-def find_windows(
+def cluster_votes(
     first_vote: NDArray[np.intp],
     left: NDArray[np.float64],
     right: NDArray[np.float64],

@@ -12,7 +12,7 @@ from truetaste.fraud.features.clustering import group_by_item
 from truetaste.fraud.features.history import History, Rows
 
 NEAR = 4
-"""How many votes on each side of a vote, in its account's history, are its neighbours."""
+"""Tuned. How many votes on each side of a vote, in its account's history, are its neighbours."""
 
 
 def measure_coherence(history: History, by_channel: list[Rows]) -> NDArray[np.float32]:

@@ -9,21 +9,23 @@ from numpy.typing import NDArray
 from truetaste.compiled import compiled
 
 RAREST = 12
-"""A run is known by this many of its rarest items."""
+"""Tuned. A run is known by this many of its rarest items."""
 
 STRAYS = 0.2
-"""The share of them that the other account may lack: a farm adds its targets."""
+"""Tuned. The share of them that the other account may lack: a farm adds its targets."""
 
 MOST_SOURCES = 3
-"""What more accounts than this hold whole is a series or a list, and nobody's own profile."""
+"""Tuned. What more accounts than this hold whole is a series or a list, and nobody's own
+profile."""
 
 AFFINITY = 2.0
-"""Honest people with one taste share an item this many times as often as strangers do."""
+"""Tuned. Honest people with one taste share an item this many times as often as strangers do."""
 
 BUDGET = 50
 """The accounts asked for each click of a run, which keeps the cost linear."""
 
 SKETCH_BYTES = 32
+"""Half a cache line for each account."""
 
 
 class Index(NamedTuple):

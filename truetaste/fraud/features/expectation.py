@@ -7,22 +7,29 @@ from numpy.typing import NDArray
 from scipy.special import betaln, log_softmax, logsumexp, softmax
 
 GRADES = 21
+"""Tells apart the values of every usual scale, half stars and marks out of ten among them."""
+
 TILTS = np.linspace(-5, 5, 31)
 NARROWINGS = (0.0, 0.3, 0.6)
+"""Grids, from which each site's own items choose."""
+
 
 CONTRARIANS = 0.2
-"""The share of votes that take no account of the item: even a masterpiece has its haters."""
+"""Tuned. The share of votes that take no account of the item: even a masterpiece has its haters."""
 
 CONCENTRATIONS = np.array([10.0, 20.0, 40.0, 80.0])
+"""A grid likewise: how many votes a prediction from shape is worth."""
+
 
 STUFFED_SHARE = 0.002
-"""The prior share of items that are under attack."""
+"""By judgement. The prior share of items that are under attack."""
 
 PSEUDO_COUNT = 0.4
-"""Votes of each sort that every belief starts with: without dissent, any share is plausible."""
+"""Tuned. Votes of each sort that every belief starts with: without dissent, any share is
+plausible."""
 
 UNANIMOUS = (12.0, 0.3)
-"""The beta distribution of the extreme share in a group that is nearly all attack."""
+"""Tuned. The beta distribution of the extreme share in a group that is nearly all attack."""
 
 Floats = NDArray[np.float64]
 

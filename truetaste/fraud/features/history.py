@@ -1,6 +1,5 @@
-"""Feedback as plain columns, and its split into kinds of vote that are scanned separately."""
+"""Feedback as plain columns, and the site's own measures of time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -10,9 +9,16 @@ from numpy.typing import NDArray
 from truetaste.feedback import RATING, UNTIMED, Feedback, run_starts
 from truetaste.fraud.features.clustering import group_by_item
 from truetaste.fraud.features.keys import find, pair_keys
+from truetaste.fraud.features.scale_change import narrower_scale
 
 Rows = NDArray[np.intp]
 """Positions in the history, which are those of the feedback."""
+
+SESSION_GAP, BRIEF = 0.001, 0.015
+"""Tuned. Shares of the span, so that they suit a site of any age: 9 hours and 5 days in a year."""
+
+STRAY_ACCOUNTS = 0.02
+"""By judgement: the share of accounts at each end whose times may be wrong."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class History:
     level: NDArray[np.float64]  # a rating from 0 to 1; an event is 1, or 0 if it is a dislike
     rated: NDArray[np.bool_]
     served: NDArray[np.bool_]
+    narrow: NDArray[np.bool_]  # given while the site had a narrower scale
 
     @cached_property
     def first_row(self) -> Rows:
@@ -44,14 +51,42 @@ class History:
 
     @cached_property
     def span(self) -> float:
-        """The time from the first event to the last."""
-        timed = self.time[self.time != UNTIMED]
-        return float(np.ptp(timed)) if len(timed) else 0.0
+        """The time over which accounts have been active, less the earliest and latest few."""
+        last = self.time[self.first_row[1:] - 1]
+        timed = last != UNTIMED
+        if not timed.any():
+            return 0.0
+        times = np.where(self.time == UNTIMED, np.inf, self.time)
+        first = np.minimum.reduceat(times, self.first_row[:-1])[timed]
+        strays = min(int(np.ceil(STRAY_ACCOUNTS * len(first))), (len(first) - 1) // 2)
+        return float(np.sort(last[timed])[-1 - strays] - np.sort(first)[strays])
 
     @cached_property
     def session_gap(self) -> float:
         """A pause longer than this ends an account's session."""
-        return 0.001 * self.span
+        return SESSION_GAP * self.span
+
+    @cached_property
+    def brief(self) -> float:
+        """Votes that come within this time are a burst."""
+        return BRIEF * self.span
+
+    @cached_property
+    def solicited(self) -> NDArray[np.bool_]:
+        """Answers to lists that were made for an account known from an earlier session."""
+        if not self.served.any():
+            return self.served
+        return self.served & (self.time > self.first_seen[self.account] + self.session_gap)
+
+    @cached_property
+    def by_kind(self) -> list[Rows]:
+        """Ratings on each scale, events for an item, and events against: a pair once in each."""
+        kinds = [np.flatnonzero(self.rated & narrow) for narrow in (~self.narrow, self.narrow)]
+        for level in (1, 0):
+            rows = np.flatnonzero(~self.rated & (self.level == level))
+            keys = pair_keys(self.account[rows], self.item[rows])
+            kinds.append(np.sort(rows[np.unique(keys, return_index=True)[1]]))
+        return [rows for rows in kinds if len(rows)]
 
     @cached_property
     def sizes(self) -> NDArray[np.intp]:
@@ -114,25 +149,30 @@ def read_history(feedback: Feedback, scale: tuple[float, float]) -> History:
     if ((user[1:] < user[:-1]) | ((user[1:] == user[:-1]) & (time[1:] < time[:-1]))).any():
         raise ValueError("the feedback is not in history order: sort it with in_history_order")
     rated = feedback["kind"] == RATING
+    item, narrow = feedback["item"].astype(np.intp), np.zeros_like(rated)
     low, high = scale
     if high > low and rated.any() and np.ptp(value[rated]) > 0:
-        level = np.where(rated, np.clip((value - low) / (high - low), 0, 1), value >= 0)
+        tops: float | NDArray = high
+        ratings = slice(None) if rated.all() else rated
+        if change := narrower_scale(
+            user[ratings], item[ratings], time[ratings], value[ratings], low
+        ):
+            narrow[rated] = change[0]
+            tops = np.where(narrow, *change[1:])
+        level = np.where(rated, np.clip((value - low) / (tops - low), 0, 1), value >= 0)
     else:
         # Ratings that are all the same say only what a click says.
         level, rated = (rated | (value >= 0)).astype(np.float64), np.zeros_like(rated)
-    item = feedback["item"].astype(np.intp)
-    return History(user, item, time, value, level, rated, feedback["served"].copy())
+    return History(user, item, time, value, level, rated, feedback["served"].copy(), narrow)
 
 
-def channels(history: History) -> Iterator[Rows]:
-    """Ratings, then events for an item, then events against: one row for a pair in each."""
-    if history.rated.any():
-        yield np.flatnonzero(history.rated)
-    for level in (1, 0):
-        rows = np.flatnonzero(~history.rated & (history.level == level))
-        if len(rows):
-            keys = pair_keys(history.account[rows], history.item[rows])
-            yield np.sort(rows[np.unique(keys, return_index=True)[1]])
+def most_counted(counts: NDArray) -> float:
+    """The most of anything that one account may add to a norm of the site, given each one's count.
+
+    It is a twentieth of the whole, or thrice what the busiest twentieth reach if that is more.
+    """
+    busy = 3 * np.quantile(counts, 0.95, method="lower")
+    return float(max(busy, np.minimum(counts, busy).sum() / 20))
 
 
 def _ranges(starts: NDArray[np.intp], stops: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -16,10 +16,11 @@ Every list is in the same order, so members of a gang that are near in one are n
 """
 
 AFFINITY = 4.0
-"""Honest people with one taste meet this many times as often as strangers do."""
+"""Tuned. Honest people with one taste meet this many times as often as strangers do."""
 
 PARTNERS = 3
-"""An account's lockstep is its tie to its third closest partner: a pair is only a couple."""
+"""By judgement. An account's lockstep is its tie to its third closest partner: a pair is only a
+couple."""
 
 
 def measure_lockstep(history: History, rows: Rows) -> NDArray[np.float64]:

@@ -1,5 +1,7 @@
 """Runs of one account's clicks, and the signs that a script made them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,16 +14,17 @@ RANDOM, COPIED, BANDWAGON = SIGNS = ("random", "copied", "bandwagon")
 """Filler is drawn at random, copied from another account, or read off the top of the charts."""
 
 SHORTEST_RUN = 5
-"""A shorter run tells nothing."""
+"""Tuned. A shorter run tells nothing."""
 
 RANDOM_COHERENCE = 0.3
-"""A run with less than this share of the site's usual coherence looks random."""
+"""Tuned. A run with less than this share of the site's usual coherence looks random."""
 
 FAINTEST_COHERENCE = 0.1
-"""Where the usual coherence is lower, honest people cannot be told from random draws."""
+"""Tuned. Where the usual coherence is lower, honest people cannot be told from random draws."""
 
 CONTROLS = 400
-"""How many of the site's own runs are sampled to learn how often a sign is innocent."""
+"""How many of the site's own runs are sampled to learn how often a sign is innocent: the
+error is then at most 2.5%."""
 
 Flags = NDArray[np.bool_]
 Clicks = NDArray[np.intp]
@@ -54,6 +57,7 @@ class Runs:
     def clicks_on(self, item: int) -> Clicks:
         return self._by_item[self._first_on[item] : self._first_on[item + 1]].astype(np.intp)
 
+    @cached_property
     def sessions(self) -> Clicks:
         """Where each session starts, and then the end."""
         pauses = np.diff(self._history.time[self.rows]) > self._history.session_gap

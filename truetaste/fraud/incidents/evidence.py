@@ -1,31 +1,21 @@
 """An incident told in plain language, and the picture that goes with it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.feedback import UNTIMED
-from truetaste.fraud.features.axes import Axis, shared_traits
+from truetaste.fraud.features.axes import TRAITS, Axes, shared_traits
 from truetaste.fraud.features.history import History, Rows
 from truetaste.fraud.incidents.incident import About, Incident, Kind
 from truetaste.fraud.incidents.tracking import Case
 
 BARS = 40
 UNITS = (("year", 31_557_600), ("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
-LIKENESSES = {
-    "first_seen": "first appeared at about the same time",
-    "size": "have about the same, unusual, amount of feedback",
-    "popularity": "fill their profiles with items of the same, unusual, popularity",
-    "conformity": "rate other items unusually close to those items' averages",
-    "copying": "have nearly the same profile as some other account",
-    "incoherence": "go from item to item in an order that other people do not follow",
-    "lockstep": "pick the same items as each other far more often than chance allows",
-}
 
 
-def describe(history: History, axes: Sequence[Axis], case: Case) -> Incident:
+def describe(history: History, axes: Axes, case: Case) -> Incident:
     """The open incident that holds a case's rows, with its likeliest target first."""
     members, pairs = case.rows, history.pairs(case.rows)
     items, votes = np.unique(history.item[members], return_counts=True)
@@ -75,7 +65,7 @@ def _votes_cast(history: History, kind: Kind, members: Rows, others: Rows) -> st
 
 
 def _campaign_evidence(
-    history: History, axes: Sequence[Axis], case: Case, context: Rows, rated: bool
+    history: History, axes: Axes, case: Case, context: Rows, rated: bool
 ) -> list[str]:
     members, others = case.rows, np.setdiff1d(context, case.rows)
     accounts, rows_each = np.unique(history.account[members], return_counts=True)
@@ -112,8 +102,7 @@ def _campaign_evidence(
         if older.mean() > 0.5:
             sentences.append(f"{older.sum():,} of the {who} are older, and may have been stolen.")
     sentences += [
-        f"Most of the accounts {LIKENESSES[trait]}."
-        for trait in shared_traits(history, axes, members)
+        f"Most of the accounts {TRAITS[trait].likeness}." for trait in shared_traits(axes, members)
     ]
     return sentences
 
