@@ -1,6 +1,9 @@
 """Every setting, read from TRUETASTE_* environment variables. None is needed on loopback."""
 
 import os
+import re
+from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -36,6 +39,8 @@ class Settings(BaseSettings):
     max_pending: int = Field(1_000_000, ge=1)
     log_days: float = Field(30.0, gt=0)
     log_lists: int = Field(1_000_000, ge=1)
+    webhook_url: SecretStr | None = None
+    webhook_secret: Key | None = None
 
     def __init__(self, **values: Any) -> None:
         """A setting may also be a file of its name in the folder TRUETASTE_SECRETS_DIR."""
@@ -75,10 +80,30 @@ class Settings(BaseSettings):
             raise ValueError("must start with redis://, rediss:// or unix://")
         return url
 
+    @field_validator("webhook_url")
+    @classmethod
+    def _web_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.fullmatch(r"https?://[^\s/?#]+\S*", url.get_secret_value()):
+            raise ValueError("must start with https:// or http://, and name a host")
+        return url
+
+    @property
+    def webhook_key(self) -> bytes:
+        """Empty unless the secret is base64, with or without its prefix."""
+        with suppress(ValueError):
+            secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+            return b64decode(secret.removeprefix("whsec_"), validate=True)
+        return b""
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.rating_scale and self.rating_scale[0] >= self.rating_scale[1]:
             raise ValueError("TRUETASTE_RATING_SCALE must be LOW,HIGH, such as 1,5")
         if self.api_key and self.api_key == self.admin_key:
             raise ValueError("TRUETASTE_API_KEY and TRUETASTE_ADMIN_KEY must differ")
+        if self.webhook_url and not self.webhook_key:
+            raise ValueError(
+                "TRUETASTE_WEBHOOK_URL needs TRUETASTE_WEBHOOK_SECRET: whsec_ and then base64, "
+                "as from `openssl rand -base64 32`"
+            )
         return self

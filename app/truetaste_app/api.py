@@ -18,6 +18,7 @@ from truetaste_app.http.query import ExactQueries
 from truetaste_app.routes import (
     feedback,
     incidents,
+    item_ratings,
     items,
     lists,
     metrics,
@@ -52,6 +53,7 @@ def create_app(service: Service, extra_routers: Sequence[APIRouter] = ()) -> Gat
         lists,
         items,
         user_export,
+        item_ratings,
         users,
         regret,
         incidents,

@@ -52,6 +52,7 @@ def test_an_incident_can_be_read_and_ruled_on(client, embedded_api):
     found = Incident(None, "push", None, [0], [1], np.array([[1, 0]]), None, None, ["Odd."], {})
     with embedded_api.service.database.write() as connection:
         incidents.replace(connection, [found])
+    assert [each.raw_mean for each in client.item_ratings(["tea", 7])] == [5, None]
     (incident,) = client.incidents()
     assert client.incident(incident.id) == incident
     assert (incident.item_ids, incident.user_ids) == (["tea"], ["bot"])

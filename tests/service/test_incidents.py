@@ -31,17 +31,23 @@ def predicted(api, item):
     return ok(api.post("/v1/rankings", json=asked))["items"][0]["predicted_rating"]
 
 
+def rate_a_dud(api):
+    rate(api, *(rating(f"u{n}", "dud", 1 + n % 2, timestamp=NOON - n * 10**6) for n in range(20)))
+    refit(api)
+
+
+def push_a_dud(api):
+    rate(api, *(rating(bot, "dud", 5, timestamp=NOON + 9 * n) for n, bot in enumerate(GANG)))
+
+
 def test_a_campaign_moves_nothing_until_it_is_ruled_genuine(stores):
     with running_api(**stores) as api:
         open_shop(api)
-        rate(
-            api, *(rating(f"u{n}", "dud", 1 + n % 2, timestamp=NOON - n * 10**6) for n in range(20))
-        )
-        refit(api)
+        rate_a_dud(api)
         assert pages(api, "incidents") == []
         before, popular = predicted(api, "dud"), ids(recommend(api, "stranger"))
 
-        rate(api, *(rating(bot, "dud", 5, timestamp=NOON + 9 * n) for n, bot in enumerate(GANG)))
+        push_a_dud(api)
         refit(api)
         (incident,) = pages(api, "incidents")
         assert (incident["kind"], incident["item_ids"], incident["verdict"]) == (
@@ -80,6 +86,39 @@ def test_a_campaign_moves_nothing_until_it_is_ruled_genuine(stores):
         assert 'truetaste_open_incidents{kind="push"} 1' in api.get("/metrics").text
         assert pages(api, "incidents", since=incident["found_at"]) == [reopened]
         assert pages(api, "incidents", since=time.time()) == []
+
+
+def test_the_printed_mean_does_not_move_under_a_campaign(stores):
+    with running_api(**stores, auto_refit=False) as api:
+
+        def stars(*items):
+            return ok(api.get("/v1/item-ratings", params={"item_id": items}))["items"]
+
+        def printed():
+            (dud,) = stars("dud")
+            return dud["mean"], dud["count"], dud["histogram"], dud["under_attack"]
+
+        open_shop(api)
+        rate_a_dud(api)
+        honest = 1.5, 20, {"1": 10, "2": 10}
+        assert printed() == (*honest, False)
+        push_a_dud(api)
+        assert printed() == (*honest, False)
+        refit(api)
+        assert printed() == (*honest, True)
+        dud, unknown = stars("dud", "nothing", "dud")
+        assert (dud["raw_count"], dud["raw_mean"]) == (60, pytest.approx(230 / 60))
+        assert (unknown["mean"], unknown["count"], unknown["raw_count"]) == (None, 0, 0)
+
+        (incident,) = pages(api, "incidents")
+        ok(api.post(f"/v1/incidents/{incident['id']}/verdict", json={"verdict": "genuine"}))
+        assert printed() == (dud["raw_mean"], 60, {"1": 10, "2": 10, "5": 40}, False)
+        ok(api.delete("/v1/ratings", params={"user_id": "u0", "item_id": "dud"}))
+        rate(api, *(rating(wild, "dud", 1e6) for wild in ("w1", "w2")))
+        refit(api)
+        assert (printed()[1], stars("dud")[0]["raw_count"]) == (59, 61)
+        refused(api.get("/v1/item-ratings"))
+        refused(api.get("/v1/item-ratings", params={"item_id": list(range(201))}))
 
 
 def test_a_hijack_becomes_an_incident_and_leaves_the_owners_list_alone(api):

@@ -58,6 +58,7 @@ class AsyncClient(Exchange):
     export_user = _awaitable(user_operations.export_user)
     update_user = _awaitable(user_operations.update_user)
     merge_user = _awaitable(user_operations.merge_user)
+    item_ratings = _awaitable(operations.item_ratings)
     incident = _awaitable(operations.incident)
     delete_rating = _awaitable(operations.delete_rating)
     delete_event = _awaitable(operations.delete_event)

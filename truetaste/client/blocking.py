@@ -53,6 +53,7 @@ class Client(Exchange):
     export_user = _blocking(user_operations.export_user)
     update_user = _blocking(user_operations.update_user)
     merge_user = _blocking(user_operations.merge_user)
+    item_ratings = _blocking(operations.item_ratings)
     incident = _blocking(operations.incident)
     delete_rating = _blocking(operations.delete_rating)
     delete_event = _blocking(operations.delete_event)

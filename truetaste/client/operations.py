@@ -1,5 +1,6 @@
 """The API's operations, lists aside. Each is a method of both clients, under the same name."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, SupportsFloat
 
 from . import results
@@ -8,6 +9,7 @@ from .encoding import (
     Rows,
     Time,
     id_in_url,
+    ids_of,
     path_to,
     records,
     time_in_url,
@@ -101,6 +103,14 @@ def incidents(*, since: Time | None = None) -> Listing[results.Incident]:
 def item(item_id: Id) -> Plan[results.Item]:
     """One item; `NotFound` if there is none."""
     return results.Item.model_validate((yield Call("GET", path_to("items", item_id, "item_id"))))
+
+
+def item_ratings(item_ids: Id | Iterable[Id]) -> Plan[list[results.ItemRating]]:
+    """The mean ratings of up to 200 items, in the order asked."""
+    if not (asked := ids_of(item_ids)):
+        return []
+    answer = yield Call("GET", "/v1/item-ratings", {"item_id": asked})
+    return [results.ItemRating.model_validate(item) for item in answer["items"]]
 
 
 def incident(incident_id: int) -> Plan[results.Incident]:

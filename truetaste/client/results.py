@@ -49,6 +49,17 @@ class Item(Result):
     attributes: dict[str, Any]
 
 
+class ItemRating(Result):
+    item_id: str
+    mean: float | None
+    """Safe to print: it holds only the ratings that a scan has passed."""
+    count: int
+    histogram: dict[float, int]
+    raw_mean: float | None
+    raw_count: int
+    under_attack: bool
+
+
 class Cause(Result):
     item_id: str
     title: str | None

@@ -1,4 +1,4 @@
-"""Incidents, and the operator's verdicts on them."""
+"""Incidents, the operator's verdicts on them, and the alerts that they are owed."""
 
 import time
 from collections import Counter
@@ -82,7 +82,7 @@ def replace(connection: Connection, found: Sequence[Incident]) -> list[Filed]:
         connection.execute(this.values(lapsed_at=now, fitted_verdict=None))
     for incident in found:
         if incident.id is None:
-            filing = insert(incidents).values(found_at=now, **_encode(incident))
+            filing = insert(incidents).values(found_at=now, alert_due=now, **_encode(incident))
             opened.append(_decode(connection.execute(filing.returning(incidents)).one()))
             continue
         this = update(incidents).filter_by(id=incident.id)
@@ -91,6 +91,28 @@ def replace(connection: Connection, found: Sequence[Incident]) -> list[Filed]:
             connection.execute(this.where(_UNRULED).values(**_encode(incident)))
     connection.execute(delete(incidents).where(incidents.c.lapsed_at < now - LAPSED_SECONDS))
     return opened
+
+
+def alert_due(connection: Connection) -> tuple[Filed, int] | None:
+    """The incident whose alert has waited longest, and the attempts made at it so far."""
+    due = select(incidents).where(incidents.c.alert_due <= time.time())
+    row = connection.execute(due.order_by(incidents.c.alert_due).limit(1)).first()
+    return (_decode(row), row.alert_attempts) if row else None
+
+
+def claim_alert(
+    connection: Connection, incident_id: int, attempts: int, wait: float | None
+) -> bool:
+    """Count an attempt and book the next, if any. False if somebody else has made this one."""
+    unclaimed = update(incidents).filter_by(id=incident_id, alert_attempts=attempts)
+    due = None if wait is None else time.time() + wait
+    return bool(
+        connection.execute(unclaimed.values(alert_attempts=attempts + 1, alert_due=due)).rowcount
+    )
+
+
+def close_alert(connection: Connection, incident_id: int) -> None:
+    connection.execute(update(incidents).filter_by(id=incident_id).values(alert_due=None))
 
 
 def _encode(incident: Incident) -> dict[str, Any]:

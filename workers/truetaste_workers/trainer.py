@@ -75,9 +75,13 @@ class Trainer:
         served = self._model_cache.snapshot.model if last else None
         model, found = train(feedback, facts, config, known, shown=shown, previous=served)
         data, seconds = model.to_bytes(), time.perf_counter() - started
+        opened = []
         # One transaction: dying here leaves the old model and its incidents whole.
         with self._database.write() as connection:
             if models.replace(connection, previous, data, basis, seconds):
-                incidents.replace(connection, found)
+                opened = incidents.replace(connection, found)
                 incident_accounts.drop_erased(connection)  # during the scan
                 log.info("refitted on %d rows in %.2f s", len(feedback), seconds)
+        for filed in opened:
+            new = filed.incident
+            log.warning("incident %d opened (%s): %s", filed.id, new.kind, new.evidence[0])

@@ -19,6 +19,7 @@ from truetaste_workers.learner import LearnerWorker
 from truetaste_workers.leases import JUDGE, TRAINER, Leases
 from truetaste_workers.loops import Loops
 from truetaste_workers.trainer import Trainer
+from truetaste_workers.webhooks import WebhookSender
 
 POLL_SECONDS = 0.1
 
@@ -56,6 +57,9 @@ def working(
     loops.start("leases", leases.balance, LEASE_SECONDS / 10)
     loops.start("learner", learner.step)
     loops.start("trainer", if_holding(TRAINER, trainer.step), POLL_SECONDS)
+    loops.start(
+        "webhooks", if_holding(TRAINER, WebhookSender(settings, database, model_cache).step)
+    )
     loops.start("judge", if_holding(JUDGE, partial(judge_due_lists, database, model_cache)))
     loops.start("census", if_holding(JUDGE, partial(_sample_distrust, database)))
     loops.start("expiry", if_holding(JUDGE, expire), 30.0)

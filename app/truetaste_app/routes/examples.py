@@ -92,6 +92,19 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "incident_ids": [],
     },
     "Regret": _REGRET | {"series": [_REGRET | {"time": _TIME}]},
+    "ItemRatings": {
+        "items": [
+            {
+                "item_id": "7",
+                "mean": 2.25,
+                "count": 40,
+                "histogram": {"1": 10, "2": 15, "3": 10, "4": 5},
+                "raw_mean": 3.625,
+                "raw_count": 80,
+                "under_attack": True,
+            }
+        ]
+    },
     "Incident": _INCIDENT,
     "IncidentPage": {"incidents": [_INCIDENT], "next_cursor": None},
     "Status": {

@@ -1,4 +1,4 @@
-"""Keep an incident that lapses, and say of each whether it is about ratings or clicks."""
+"""Keep lapsed incidents and unsent alerts, and say what each incident is about."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,11 @@ down_revision = "0003"
 def upgrade() -> None:
     op.add_column("incidents", sa.Column("lapsed_at", sa.Double()))
     op.add_column("incidents", sa.Column("fitted_verdict", sa.Text()))
+    op.add_column("incidents", sa.Column("alert_due", sa.Double()))
+    op.add_column(
+        "incidents", sa.Column("alert_attempts", sa.Integer(), nullable=False, server_default="0")
+    )
+    op.create_index("ix_incidents_alert_due", "incidents", ["alert_due"])
     op.execute("UPDATE incidents SET fitted_verdict = verdict")
     incidents = sa.table("incidents", sa.column("id"), sa.column("finding", sa.JSON()))
     connection = op.get_bind()

@@ -182,6 +182,8 @@ incidents = Table(
     Column("members", LargeBinary, nullable=False),
     Column("lapsed_at", Double),
     Column("fitted_verdict", Text),  # the one that the last refit knew of
+    Column("alert_due", Double, index=True),  # when to send its webhook, until that is done
+    Column("alert_attempts", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
