@@ -62,7 +62,7 @@ def test_the_keyboard_finds_a_user_and_keeps_its_place_through_a_live_update(tab
     tab.keyboard.press("Tab")
     rate(site, rating("u77", "fresh arrival", 3))
     expect(card(tab, "Feedback")).to_contain_text("fresh arrival")
-    expect(tab.get_by_role("button", name="By time")).to_be_focused()
+    expect(tab.get_by_role("button", name="Ban this account")).to_be_focused()
 
 
 def test_the_charts_follow_the_theme(tab):

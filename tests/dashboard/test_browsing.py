@@ -92,6 +92,16 @@ def test_a_deleted_item_says_so_and_keeps_its_feedback(tab, site):
     expect(tab.locator("main")).to_contain_text("1 rating · 0 events")
 
 
+def test_a_user_is_banned_and_let_back_by_button(tab, site):
+    name = "ban/me?"
+    rate(site, rating(name, "tea-1", 4))
+    go(tab, name, "users", name)
+    for button, reason in ("Ban this account", "banned"), ("Lift the ban", None):
+        press(tab, button)
+        expect(card(tab, "Feedback").locator(".badge")).to_have_text((reason or "trusted").title())
+        assert [row["reason"] for row in pages(site, "ratings", user_id=name)] == [reason]
+
+
 def test_an_item_shows_its_trial(tab, monkeypatch):
     go(tab, "Tea-2", "items", "tea-2")
     failed = Trial(chance=0.04, since=NOON, failed=True, viewers=310, expected=12.5, taken=1)

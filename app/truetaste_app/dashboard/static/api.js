@@ -16,6 +16,7 @@ export function get(name, parameters = {}, patience = READ_PATIENCE_MS) {
 }
 
 export const post = (path, body) => write("POST", path, body);
+export const put = (path, body) => write("PUT", path, body);
 export const remove = (path) => write("DELETE", path);
 
 function write(method, path, body) {

@@ -3,6 +3,8 @@
 import { h } from "./dom.js";
 
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
+/** Plotly answers a hover up to 50 ms late, and throws if its chart is gone by then. */
+const PURGE_DELAY_MS = 500;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 /** One-line ticks for charts that reach up to now. Older ones keep Plotly's, which add the date. */
@@ -66,7 +68,7 @@ export function drawCharts(root) {
   if (!window.Plotly) return;
   for (const element of drawn.keys()) {
     if (!element.isConnected) {
-      Plotly.purge(element);
+      setTimeout(() => Plotly.purge(element), PURGE_DELAY_MS);
       drawn.delete(element);
     }
   }

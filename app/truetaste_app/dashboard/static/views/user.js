@@ -1,6 +1,7 @@
 // One user: their feedback, trusted or not, their incidents and their lists.
 
-import { get } from "../api.js";
+import { actions } from "../actions.js";
+import { get, put } from "../api.js";
 import { chart, colour, legend, plain, scaleAxis, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
 import { count, date, percent, rating, whole } from "../format.js";
@@ -44,7 +45,7 @@ export const userView = {
         ? "All of this account’s feedback, past and future, is kept on record and moves nothing."
         : "What the service has learnt of this user. Looking here serves and logs no list.";
     return [
-      heading([h("bdi", user.user_id), statusBadge(user)], about),
+      heading([h("bdi", user.user_id), statusBadge(user)], about, banButton(user)),
       h(
         "div.grid.quarters",
         stat("Ratings", whole(ratings), "one for each item rated"),
@@ -64,6 +65,15 @@ export const userView = {
     ];
   },
 };
+
+function banButton({ user_id, status }) {
+  const set = (status) => () => put(`/v1/users/${encodeURIComponent(user_id)}`, { status });
+  return actions("Ban", [
+    status === "banned"
+      ? { text: "Lift the ban", tone: "neutral", send: set("normal") }
+      : { text: "Ban this account", tone: "danger", send: set("banned") },
+  ]);
+}
 
 function historyCard({ ratings, scale, tally }) {
   const history = ratings.toReversed();
