@@ -76,6 +76,11 @@ def test_data_that_happens_to_hold_a_columns_name_is_not_taken_for_a_header():
     assert read("sku\ntea\n", "items") == [{"item_id": "tea"}]
 
 
+@pytest.mark.parametrize("table", ["sku\ntea\n", "sku,title\ntea,Sencha\n", "tea::Sencha\n"])
+def test_a_markdown_fence_is_not_an_item(table):
+    assert read(f"```csv\n{table}```\n", "items") == read(table, "items") != []
+
+
 def test_a_broken_first_row_is_not_taken_for_a_title():
     assert "line 1: has a stray" in refusal('"a"x,b,4\nc,d,4\ne,f,4\n')
 

@@ -32,6 +32,7 @@ SPELLINGS = {
     "empty rows": "\n" + lines(TABLE, end="\n\n,,,\n \n"),
     "title": "Ratings of the shop\n\n" + CLEAN,
     "padded title": "Ratings,,,\n,,,\n" + CLEAN,
+    "markdown fence": f"```csv\n{CLEAN}```\n",
     "no final line break": CLEAN.strip(),
     "crlf": lines(TABLE, end="\r\n"),
     "bare cr": lines(TABLE, end="\r"),

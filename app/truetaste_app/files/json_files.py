@@ -16,14 +16,10 @@ METARANK_EVENTS = ("item", "user", "ranking", "interaction")
 def json_lines_table(text: Text, kind: Kind) -> Table:
     def records() -> Iterator[tuple[int, Record]]:
         for number, line in enumerate(text.lines(), 1):
-            if not line.strip():
-                continue
             try:
-                record = _record(orjson.loads(line), kind)
+                yield number, _record(orjson.loads(line), kind) if line.strip() else []
             except orjson.JSONDecodeError as error:
-                record = ValueError(f"is not a whole JSON object: {error.msg}")
-            if record is not None:
-                yield number, record
+                yield number, ValueError(f"is not a whole JSON object: {error.msg}")
 
     return Table(records, "line", text.length, False, text.longest)
 
@@ -35,12 +31,11 @@ def json_array_table(text: Text, kind: Kind) -> Table:
         values = orjson.loads("".join(text.lines()))
     except orjson.JSONDecodeError as error:
         raise FileError(f"line {error.lineno:,}: not valid JSON: {error.msg}") from None
-    numbered = [(number, _record(value, kind)) for number, value in enumerate(values, 1)]
-    records = [(number, record) for number, record in numbered if record is not None]
+    records = [(number, _record(value, kind)) for number, value in enumerate(values, 1)]
     return Table(records.__iter__, "element", len(values), False)
 
 
-def _record(value: Any, kind: Kind) -> Record | None:
+def _record(value: Any, kind: Kind) -> Record:
     if not isinstance(value, dict):
         return ValueError("is not a JSON object")
     if value.get("event") in METARANK_EVENTS and "id" in value and "timestamp" in value:
@@ -67,10 +62,10 @@ def _from_gorse(item: dict[str, Any]) -> Record:
     return row | {renamed.get(name, name): value for name, value in item.items()}
 
 
-def _from_metarank(event: dict[str, Any], kind: Kind) -> Record | None:
-    """One such file mixes items, interactions and lists shown; None for those not asked for."""
+def _from_metarank(event: dict[str, Any], kind: Kind) -> Record:
+    """One such file mixes items, interactions and lists shown; those not asked for are empty."""
     if event["event"] != ("item" if kind is Kind.ITEMS else "interaction"):
-        return None
+        return []
     try:
         fields = {field["name"]: field["value"] for field in event.get("fields") or ()}
     except (KeyError, TypeError):

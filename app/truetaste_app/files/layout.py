@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 from itertools import chain, islice
-from statistics import median_low
+from statistics import median_high, median_low
 from typing import Any
 
 from truetaste_app.files.columns import Columns, Positions
 from truetaste_app.files.options import FileError, Observer
+from truetaste_app.files.spellings import numbers_in
 from truetaste_app.files.table import SAMPLE_ROWS, Cells, Record, Table, filled_width
 
 Picked = Iterator[tuple[int, dict[str, Any] | ValueError]]
 """Each row's number with its values by field. `tags` holds a list of its columns' values."""
 
-_NUMBER = re.compile(r"[-+−]?[\d.,]*\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _NUMBERED = re.compile(r",?0,1(,2(,3(,4(,\d+)*)?)?)?")
 
 
@@ -26,17 +26,11 @@ def lay_out(
     observer: Observer,
 ) -> Callable[[], Picked]:
     """A function that starts a pass over the table's rows."""
-    filled = (
-        (number, record)
-        for number, record in table.records()
-        if isinstance(record, dict | ValueError) or filled_width(record)
-    )
-    head = list(islice(filled, SAMPLE_ROWS))
+    head = list(islice(_filled(table), SAMPLE_ROWS))
     if not table.is_grid:
         names = list(dict.fromkeys(chain(*(row for _, row in head if isinstance(row, dict)))))
         if names:
-            columns.prefer_full_id(names, lambda place: _is_full(table, names[place], 0))
-            _settle_names(names, columns, observer, strict=False)
+            _settle_names(table, names, 0, columns, observer)
         return lambda: _pick_by_name(table, columns, names)
     rows = [(number, cells) for number, cells in head if isinstance(cells, list)]
     if not rows:
@@ -56,13 +50,11 @@ def lay_out(
         has_header = _is_header(first, below, columns, event_types)
     if has_header:
         width, header = len(first), first
-        columns.prefer_full_id(first, lambda place: _is_full(table, place, start))
-        positions = _settle_names(first, columns, observer, strict=True)
+        positions = _settle_names(table, first, start, columns, observer)
     else:
-        widths = sorted(map(len, [first, *below]))
-        width, header = widths[len(widths) // 2], None
-        if table.delimiter is None:
-            width = widths[-1]  # a workbook leaves out the empty cells that end a row
+        # A workbook leaves out the empty cells that end a row.
+        widths = [len(cells) for cells in [first, *below]]
+        width, header = median_high(widths) if table.delimiter else max(widths), None
         positions = columns.by_place(width - indexed)
         order = ", ".join(field for field, _ in positions)
         if columns.lacking(positions):
@@ -81,6 +73,14 @@ def lay_out(
     return lambda: _pick_by_place(table, positions, start, width, header)
 
 
+def _filled(table: Table) -> Iterator[tuple[int, Any]]:
+    """Less the empty rows, and the fences around a table that was pasted from Markdown."""
+    for number, row in table.records():
+        is_fence = type(row) is list and len(row) == 1 and str(row[0]).startswith("```")
+        if type(row) is not list or (filled_width(row) and not is_fence):
+            yield number, row
+
+
 def _top_of_table(
     rows: list[tuple[int, list]], columns: Columns, has_header: bool | None
 ) -> tuple[int, list]:
@@ -96,38 +96,36 @@ def _top_of_table(
 def _is_header(
     first: Cells, below: list[list], columns: Columns, event_types: Collection[str]
 ) -> bool:
-    named = columns.by_name(first)
-    if len(named) > 1 and not str(first[0]).isdecimal():
+    named, placed = columns.by_name(first), columns.by_place(len(first))
+    if columns.lacking(placed) or (len(named) > 1 and not str(first[0]).isdecimal()):
         return True
     telling = columns.required[-1]
-    place = dict(columns.by_place(len(first))).get(telling)
-    if place is None or columns.lacking(columns.by_place(len(first))):
-        return True
-    cell = str(first[place]).strip()
+    place = dict(placed)[telling]
+    cells = [str(row[place]).strip().lower() for row in [first, *below] if len(row) > place]
     if telling == "rating":
-        return not _NUMBER.fullmatch(cell)
+        return not numbers_in(cells[0])
     if telling == "type":
-        types = [*event_types, *(str(cells[place]) for cells in below if len(cells) > place)]
-        return cell.lower() not in map(str.lower, types)
+        return cells[0] not in [*map(str.lower, event_types), *cells[1:]]
     # An item's id may be any text, but a name stands out above ids that all hold digits.
-    ids = [cell, *(str(cells[place]) for cells in below if len(cells) > place)]
-    has_digit = [bool(re.search(r"\d", each)) for each in ids]
-    return not has_digit[0] and (bool(named) or (len(ids) > 1 and all(has_digit[1:])))
+    has_digit = [bool(re.search(r"\d", cell)) for cell in cells]
+    return not has_digit[0] and (bool(named) or (len(cells) > 1 and all(has_digit[1:])))
 
 
-def _is_full(table: Table, column: Any, start: int) -> bool:
-    return all(
-        filled_width([row.get(column)] if isinstance(row, dict) else row[column : column + 1])
-        for number, row in table.records()
-        if number > start and not isinstance(row, ValueError) and any(row)
-    )
+def _settle_names(
+    table: Table, names: Cells, start: int, columns: Columns, observer: Observer
+) -> Positions:
+    def is_full(place: int) -> bool:
+        return all(
+            filled_width([row.get(names[place])] if isinstance(row, dict) else row[place:][:1])
+            for number, row in _filled(table)
+            if number > start and not isinstance(row, ValueError)
+        )
 
-
-def _settle_names(names: Cells, columns: Columns, observer: Observer, strict: bool) -> Positions:
+    columns.prefer_full_id(names, is_full)
     if columns.in_order and len(columns.in_order) > len(names):
         raise FileError(f"--columns lists {len(columns.in_order)}, but the file has only {names}")
     positions = columns.by_place(len(names)) if columns.in_order else columns.by_name(names)
-    if strict or columns.lacking(positions):
+    if table.is_grid or columns.lacking(positions):
         columns.insist(names, positions)
     used = {place for _, place in positions}
     if unused := [str(name) for place, name in enumerate(names) if name and place not in used]:
@@ -140,14 +138,11 @@ def _settle_names(names: Cells, columns: Columns, observer: Observer, strict: bo
 def _pick_by_name(table: Table, columns: Columns, first_names: list[str]) -> Picked:
     @lru_cache(maxsize=256)
     def picker(names: tuple[str, ...]) -> Callable[[Any], dict[str, Any]]:
-        if columns.in_order:
-            keys = [
-                (field, first_names[place]) for field, place in columns.by_place(len(first_names))
-            ]
-            return _picker([(field, name) for field, name in keys if name in names])
-        return _picker([(field, names[place]) for field, place in columns.by_name(names)])
+        known = first_names if columns.in_order else names
+        positions = columns.by_place(len(known)) if columns.in_order else columns.by_name(known)
+        return _picker([(field, known[at]) for field, at in positions if known[at] in names])
 
-    for number, record in table.records():
+    for number, record in _filled(table):
         yield number, record if isinstance(record, ValueError) else picker(tuple(record))(record)
 
 
@@ -160,16 +155,15 @@ def _pick_by_place(
         (place + 1 for field, place in positions if field in ("item_id", "rating", "timestamp")),
         default=0,
     )
-    for number, cells in table.records():
+    for number, cells in _filled(table):
         if isinstance(cells, ValueError):
             if number > start or header is None:
                 yield number, cells
+        elif number < start or cells == header:
             continue
-        assert isinstance(cells, list)
-        if number < start or cells == header or not (filled := filled_width(cells)):
-            continue
-        if table.delimiter and (filled > width or len(cells) < needed):
-            yield number, ValueError(f"has {filled} cells, but the table has {width} columns")
+        elif table.delimiter and (len(cells) < needed or filled_width(cells[width:])):
+            cause = f"has {filled_width(cells)} cells, but the table has {width} columns"
+            yield number, ValueError(cause)
         else:
             yield number, pick(cells + [None] * (width - len(cells)))
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cached_property
-from typing import Any
+from itertools import chain
 
 from dateutil import parser
 
@@ -18,15 +19,10 @@ class Ambiguous(FileError):
     """Not a bad row to skip: the whole column would be read wrongly by a wrong guess."""
 
 
-_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_WITH_MARK = {
-    DecimalMark.POINT: re.compile(
-        r"[-+]?(\d*|\d{1,3}([, '\xa0\u202f]\d{3})+)(\.\d*)?([eE][-+]?\d+)?"
-    ),
-    DecimalMark.COMMA: re.compile(
-        r"[-+]?(\d*|\d{1,3}([. '\xa0\u202f]\d{3})+)(,\d*)?([eE][-+]?\d+)?"
-    ),
-}
+_WITH_POINT = re.compile(
+    r"[-+]?(?=\.?\d)(\d*|[1-9]\d{0,2}([, '\xa0\u202f]\d{3})+)(\.\d*)?([eE][-+]?\d+)?"
+)
+_OTHER_MARK = str.maketrans(".,", ",.")
 
 
 class Numbers:
@@ -34,35 +30,30 @@ class Numbers:
         self._column, self._given, self._delimiter = column, mark, delimiter
 
     def read(self, text: str) -> float:
-        text = text.strip().replace("−", "-")
-        marks = _possible_marks(text)
-        if not marks:
-            raise ValueError(f"{text[:40]!r} is not a number")
-        mark = marks[0]
-        if either := _EITHER_MARK.fullmatch(text):
-            # Only files with semicolons come from places that write 1.234 for a thousand.
-            if self._settled is None and (either[1] == "," or self._delimiter == ";"):
-                raise Ambiguous(
-                    f"in {text!r} the {either[1]!r} may mark decimals or thousands, and no other "
-                    "row settles it; pass --decimal comma or --decimal point"
-                )
-            mark = self._settled or DecimalMark.POINT
-        if mark is DecimalMark.COMMA:
-            text = text.replace(".", "").replace(",", ".")
-        return float(re.sub(r"[,'\s]", "", text))
+        if not (readings := numbers_in(text)):
+            raise ValueError(f"{text.strip()[:40]!r} is not a number")
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        # Only files with semicolons come from places that write 1.234 for a thousand.
+        if self._settled is None and ("," in text or self._delimiter == ";"):
+            raise Ambiguous(
+                f"{text.strip()!r} may have decimals or thousands, and no other row settles it; "
+                "pass --decimal comma or --decimal point"
+            )
+        return readings[self._settled or DecimalMark.POINT]
 
     @cached_property
     def _settled(self) -> DecimalMark | None:
-        found = (_possible_marks(text.strip()) for text in self._column())
-        return self._given or next((marks[0] for marks in found if len(marks) == 1), None)
+        telling = (marks for marks in map(numbers_in, self._column()) if len(marks) == 1)
+        return self._given or next(chain.from_iterable(telling), None)
 
 
-def _possible_marks(text: str) -> list[DecimalMark]:
-    if not re.match(r"[-+]?[.,]?\d", text):
-        return []
-    if re.fullmatch(r"[-+]?0[.,]\d+", text):
-        return [DecimalMark.POINT if "." in text else DecimalMark.COMMA]
-    return [mark for mark, spelling in _WITH_MARK.items() if spelling.fullmatch(text)]
+def numbers_in(text: str) -> dict[DecimalMark, float]:
+    """What the text means under each decimal mark that it can have."""
+    text = text.strip().replace("−", "-")
+    spelt = {DecimalMark.POINT: text, DecimalMark.COMMA: text.translate(_OTHER_MARK)}
+    sound = (mark for mark in spelt if _WITH_POINT.fullmatch(spelt[mark]))
+    return {mark: float(re.sub(r"[,'\s]", "", spelt[mark])) for mark in sound}
 
 
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)(?:[-/.]|[.,]? )(\d{4}|\d\d)(?![\d:]),?(.*)")
@@ -75,30 +66,22 @@ class Times:
     def __init__(self, column: Column, order: DateOrder | None) -> None:
         self._column, self._given = column, order
 
-    def read(self, value: Any) -> Any:
+    def read(self, written: str) -> float | datetime:
         """An epoch time or a datetime, for the same validation as over HTTP."""
-        if type(value) is date:
-            return value.isoformat()
-        if type(value) is int and _COMPACT_DATE.fullmatch(str(value)):
-            value = str(value)
-        text = value.strip() if isinstance(value, str) else ""
+        text = written
         if _EPOCH_TIME.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
-            value = float(text)
-        if type(value) in (int, float) and 20_000 <= value < 80_000:  # a spreadsheet's days
-            return _SPREADSHEET_EPOCH + timedelta(seconds=round(value * 86_400))
-        if not isinstance(value, str):
-            return value
+            if 20_000 <= (number := float(text)) < 80_000:  # a spreadsheet's days
+                return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+            return number
         if parts := _YEAR_LAST.fullmatch(text):
             text = self._year_first(parts)
-        try:
-            return datetime.fromisoformat(text) if not text.isdecimal() else _parse(text)
-        except ValueError:
-            pass
+        with suppress(ValueError):
+            return _parse(text) if text.isdecimal() else datetime.fromisoformat(text)
         try:
             return _parse(text)
         except (ValueError, ArithmeticError):
             raise ValueError(
-                f"{value[:40]!r} is not a time that can be read; write it as 2026-03-01T12:00:00Z"
+                f"{written[:40]!r} is not a time that can be read; write it as 2026-03-01T12:00:00Z"
             ) from None
 
     def _year_first(self, parts: re.Match[str]) -> str:

@@ -124,11 +124,12 @@ class Converter:
         return self._event_types.get(name) or self._event_types.get(name.lower(), name) or None
 
     def _time(self, value: Any) -> Any:
-        if type(value) is str and len(value) in (9, 10, 13) and value.isdecimal():
-            return int(value)  # the commonest case, kept quick
+        text = str(value).strip()
+        if len(text) in (9, 10, 13) and text.isdecimal():
+            return int(text)  # the commonest case, kept quick
         # Go and MySQL write a time that was never set as the first of all.
-        is_unset = _is_blank(value) or str(value).startswith(("0001-01-01", "0000-00-00"))
-        return None if is_unset else self._times.read(value)
+        is_unset = text.lower() in NO_VALUE or text.startswith(("0001-01-01", "0000-00-00"))
+        return None if is_unset else self._times.read(text)
 
     def _tags(self, cells: list[Any]) -> list[Any]:
         tags: list[Any] = []

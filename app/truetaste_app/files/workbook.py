@@ -3,7 +3,6 @@
 import re
 import warnings
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,27 +15,13 @@ from truetaste_app.files.options import FileError, Observer
 from truetaste_app.files.table import SAMPLE_ROWS, Record, Table, filled_width
 from truetaste_app.files.unpacking import check_expansion
 
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    OSError,
-    RuntimeError,
-    LookupError,
-    SyntaxError,
-    ValueError,
-    TypeError,
-)
-"""openpyxl lets through whatever the zip and XML readers raise."""
-
 
 def workbook_table(path: Path, columns: Columns, sheet: str | None, observer: Observer) -> Table:
     with _opened(path) as workbook:
         lengths = {each.title: each.max_row for each in workbook.worksheets}
         names = list(lengths)
         if sheet is None:
-            best = max(workbook.worksheets, key=lambda each: _promise(each, columns))
-            sheet = best.title
+            sheet = max(names, key=lambda name: _promise(workbook[name], columns))
             if len(names) > 1:
                 observer.note(f"reading the sheet {sheet!r} of {names}; --sheet picks another")
         if sheet not in names:
@@ -61,7 +46,9 @@ def _opened(path: Path) -> Iterator[Any]:
             with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter
                 workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
             yield workbook
-    except _DAMAGE as error:
+    except FileError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever the zip and XML readers raise
         raise FileError(f"the file is a zip archive but no sound xlsx workbook: {error}") from None
 
 
