@@ -6,13 +6,15 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
+from sqlalchemy import Connection
 
 from truetaste.store import items
 from truetaste.store.feedback import accounts, listing
@@ -21,7 +23,7 @@ from truetaste.store.sql.database import Database
 from truetaste_app.files import duck, spreadsheet
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer
 
-FEEDBACK_PAGE, ITEM_PAGE = 10_000, 1_000
+FEEDBACK_PAGE, ITEM_PAGE, PROGRESS_ROWS = 10_000, 1_000, 1_000
 _WHO_AND_WHAT = {"user_id": "VARCHAR", "item_id": "VARCHAR"}
 _WHEN_AND_WHY = {
     "timestamp": "TIMESTAMPTZ",
@@ -64,14 +66,26 @@ def export_file(
         totals = counts.totals(connection)._asdict() | {
             "items": counts.counter(connection, "items")
         }
-    whole = {Kind.ITEMS: _item_pages, Kind.USERS: _user_pages}
-    pages = whole[kind](database) if kind in whole else _feedback_pages(database, kind, since)
-    return write_file(path, SCHEMAS[kind], pages, totals[kind], observer)
+    whole = {Kind.ITEMS: _item_rows, Kind.USERS: _user_rows}
+    rows = whole[kind](database) if kind in whole else _feedback_rows(database, kind, since)
+    return write_file(path, SCHEMAS[kind], rows, totals[kind], observer)
 
 
-def write_file(
-    path: Path, schema: Schema, pages: Iterable[list[Any]], total: int, observer: Observer
-) -> int:
+def read_pages(
+    database: Database, page_after: Callable[[Connection, Any], list[Any]], after: Any = -1
+) -> Iterator[list[Any]]:
+    """Pages of rows that begin with their keys."""
+    while True:
+        # A read for each page: one long read would keep SQLite from trimming its log.
+        with database.read() as connection:
+            page = page_after(connection, after)
+        if not page:
+            return
+        after = page[-1][0]
+        yield page
+
+
+def write_file(path: Path, schema: Schema, rows: Rows, total: int, observer: Observer) -> int:
     """Write in the format that the name ends with, and count the rows. It appears only whole."""
     name = path.name.lower()
     write = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
@@ -82,17 +96,17 @@ def write_file(
         raise FileError(f"{path} must be a regular file, or a new one in a folder that exists")
     written = 0
 
-    def rows() -> Iterator[tuple[Any, ...]]:
+    def counted() -> Rows:
         nonlocal written
-        for page in pages:
-            yield from page
-            written += len(page)
-            observer.progress("writing", written, total)
+        for written, row in enumerate(rows, 1):
+            if written % PROGRESS_ROWS == 1:
+                observer.progress("writing", written, total)
+            yield row
 
     # Beside the target, because only a rename within one file system is atomic.
     with TemporaryDirectory(prefix=".truetaste-", dir=path.parent) as scratch:
         draft = Path(scratch) / "draft"
-        write(draft, schema, rows())
+        write(draft, schema, counted())
         if name.endswith(".gz"):
             draft = _compressed(draft, Path(scratch) / path.name)
         with draft.open("rb+") as file:
@@ -103,12 +117,12 @@ def write_file(
     return written
 
 
-def _feedback_pages(
-    database: Database, kind: Kind, since: float | None
-) -> Iterator[list[tuple[Any, ...]]]:
+def _feedback_rows(database: Database, kind: Kind, since: float | None) -> Rows:
     """A user at a time, in order of arrival: it is all that orders rows with equal times."""
-    for _, history in groupby(_listed(database, kind, since), key=attrgetter("user_id")):
-        yield list(map(_feedback_cells, sorted(history, key=attrgetter("revision"))))
+    page = partial(listing.page, events=kind is Kind.EVENTS, limit=FEEDBACK_PAGE, since=since)
+    pages = read_pages(database, lambda connection, after: page(connection, after=after), None)
+    for _, history in groupby(chain.from_iterable(pages), key=attrgetter("user_id")):
+        yield from map(_feedback_cells, sorted(history, key=attrgetter("revision")))
 
 
 def _feedback_cells(row: listing.Listed) -> tuple[Any, ...]:
@@ -118,43 +132,15 @@ def _feedback_cells(row: listing.Listed) -> tuple[Any, ...]:
     return (*cells, row.repeats) if row.type else cells
 
 
-def _listed(database: Database, kind: Kind, since: float | None) -> Iterator[listing.Listed]:
-    after, events = None, kind is Kind.EVENTS
-    while True:
-        # A read for each page: one long read would keep SQLite from trimming its log.
-        with database.read() as connection:
-            page = listing.page(
-                connection, events=events, limit=FEEDBACK_PAGE, after=after, since=since
-            )
-        if not page:
-            return
-        after = page[-1].position
-        yield from page
+def _user_rows(database: Database) -> Rows:
+    for page in read_pages(database, partial(accounts.page, limit=ITEM_PAGE)):
+        yield from ((user.id, user.status.name.lower(), user.created_at) for user in page)
 
 
-def _user_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:
-    after = 0
-    while True:
-        with database.read() as connection:
-            page = accounts.page(connection, after, ITEM_PAGE)
-        if not page:
-            return
-        after = page[-1].key
-        yield [(user.id, user.status.name.lower(), user.created_at) for user in page]
-
-
-def _item_pages(database: Database) -> Iterator[list[tuple[Any, ...]]]:
-    after = -1
-    while True:
-        with database.read() as connection:
-            page = items.page(connection, after, ITEM_PAGE)
-        if not page:
-            return
-        after = page[-1].key
-        yield [
-            (item_id, title, tags, vector, hidden, description, *more)
-            for _, item_id, (title, tags, vector, description), hidden, *more in page
-        ]
+def _item_rows(database: Database) -> Rows:
+    for page in read_pages(database, partial(items.page, limit=ITEM_PAGE)):
+        for _, item_id, (title, tags, vector, description), hidden, *more in page:
+            yield item_id, title, tags, vector, hidden, description, *more
 
 
 def _write_csv(path: Path, schema: Schema, rows: Rows) -> None:
@@ -186,12 +172,14 @@ def _write_json_lines(path: Path, schema: Schema, rows: Rows) -> None:
 def _write_parquet(path: Path, schema: Schema, rows: Rows) -> None:
     lines = path.with_suffix(".jsonl")
     _write_json_lines(lines, schema, rows)
-    source = (
-        f"read_json(?, format = 'newline_delimited', columns = {schema}, hive_partitioning = false)"
-    )
     group = ITEM_PAGE * 2 if "vector" in schema else 100_000
     with duck.connect(path.parent) as connection:
-        table = connection.sql(f"FROM {source}", params=[duck.pattern_for(lines)])
+        table = connection.read_json(
+            duck.pattern_for(lines),
+            columns=schema,
+            format="newline_delimited",
+            hive_partitioning=False,
+        )
         table.write_parquet(str(path), compression="zstd", row_group_size=group)
 
 

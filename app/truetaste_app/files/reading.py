@@ -1,6 +1,6 @@
 """The rows of a file, validated by the same rules as over HTTP. No database is needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -114,12 +114,11 @@ class Reader:
         self, picked: Picked, converter: Converter, screen: Screen, unit: str
     ) -> Iterator[tuple[int, Row]]:
         for number, row in picked:
-            if isinstance(row, ValueError):
-                self._reject({number: str(row)})
-                continue
-            if self._options.type is not None:
-                row["type"] = self._options.type
             try:
+                if isinstance(row, ValueError):
+                    raise row
+                if self._options.type is not None:
+                    row["type"] = self._options.type
                 converter.convert(row)
                 if not screen.passes(number, row):
                     continue
@@ -134,35 +133,27 @@ class Reader:
                 yield number, row
 
     def _validated(self, batch: dict[int, Row]) -> list[Row]:
-        checks: list[Callable[[list[Row]], list[Row]]] = [
-            SHAPES[self._kind].from_python,
-            self._check_vectors if self._kind is Kind.ITEMS else self._check_settings,
-        ]
-        for check in checks:
-            try:
-                valid = check(list(batch.values()))
-            except InvalidInput as error:
-                numbers = list(batch)
-                bad = {
-                    numbers[problem.row or 0]: str(problem._replace(row=None))
-                    for problem in reversed(error.problems)
-                }
-                self._reject(bad)
-                batch = {number: row for number, row in batch.items() if number not in bad}
-                valid = check(list(batch.values()))
-            batch = dict(zip(batch, valid, strict=True))
-        return valid
-
-    def _check_settings(self, rows: list[Row]) -> list[Row]:
-        check_against_settings(rows, self._settings)
+        """Bad rows are set aside, and the rest are tried again."""
+        try:
+            rows = SHAPES[self._kind].from_python(list(batch.values()))
+            if self._kind is Kind.ITEMS:
+                self._check_vectors(rows)
+            else:
+                check_against_settings(rows, self._settings)
+        except InvalidInput as error:
+            if error.problems[0].row is None:
+                raise
+            numbers, problems = list(batch), reversed(error.problems)
+            bad = {numbers[each.row or 0]: str(each._replace(row=None)) for each in problems}
+            self._reject(bad)
+            return self._validated({n: row for n, row in batch.items() if n not in bad})
         return rows
 
-    def _check_vectors(self, rows: list[Any]) -> list[Row]:
+    def _check_vectors(self, rows: list[Any]) -> None:
         lengths = (len(row["vector"]) for row in rows if row.get("vector"))
         self._vector_length = self._vector_length or next(lengths, 0)
         if problems := vector_length_problems(rows, self._vector_length):
             raise InvalidInput(problems)
-        return rows
 
     def _reject(self, causes: dict[int, str]) -> None:
         self.bad_rows += len(causes)

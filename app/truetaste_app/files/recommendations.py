@@ -1,8 +1,7 @@
 """A list for every user, as a file: for e-mail, and for whatever else is sent in bulk."""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -14,7 +13,7 @@ from truetaste.store.feedback import users
 from truetaste.store.live.memory import MemoryLive
 from truetaste.store.sql import counts
 from truetaste.store.sql.database import Database
-from truetaste_app.files.exporting import write_file
+from truetaste_app.files.exporting import Rows, read_pages, write_file
 from truetaste_app.files.options import SILENT, Observer
 from truetaste_app.service.asks import Ask
 from truetaste_app.service.journal import Journal
@@ -37,9 +36,9 @@ def export_recommendations(
         database, Profiles(database, live, model_cache, lambda _: 0), journal, 0
     )
 
-    def pages() -> Iterator[list[tuple[Any, ...]]]:
+    def rows() -> Rows:
         Trainer(settings, database, live, model_cache).learn_imports()
-        for everyone in _users(database):
+        for everyone in read_pages(database, partial(users.page, max_rows=ROWS_PER_READ)):
             snapshot = model_cache.sync()
             tastes = Tastes(snapshot.model)
             with database.read() as connection:
@@ -48,33 +47,15 @@ def export_recommendations(
                 some = everyone[first : first + BATCH_SIZE]
                 solved = zip(some, tastes.profiles([user.key for user in some]), strict=True)
                 found = [Found(snapshot, user.revision, profile) for user, profile in solved]
-                answers = recommender.answer(
-                    [ask._replace(user_id=user.id) for user in some], found
-                )
-                yield from map(_rows, some, answers)
+                asks = [ask._replace(user_id=user.id) for user in some]
+                for user, answer in zip(some, recommender.answer(asks, found), strict=True):
+                    if isinstance(answer, TrueTasteError):
+                        raise answer
+                    for position, item in enumerate(answer["items"], 1):
+                        yield user.id, position, *map(item.get, LISTED), answer["recommendation_id"]
             journal.flush()
 
     with database.read() as connection:
         total = counts.totals(connection).users * ask.n
     with threadpool_limits(1):
-        return write_file(path, SCHEMA, pages(), total, observer)
-
-
-def _users(database: Database) -> Iterator[list[users.User]]:
-    after = -1
-    while True:
-        with database.read() as connection:
-            page = users.page(connection, after, ROWS_PER_READ)
-        if not page:
-            return
-        after = page[-1].key
-        yield page
-
-
-def _rows(user: users.User, answer: dict[str, Any] | TrueTasteError) -> list[tuple[Any, ...]]:
-    if isinstance(answer, TrueTasteError):
-        raise answer
-    return [
-        (user.id, position, *map(item.get, LISTED), answer["recommendation_id"])
-        for position, item in enumerate(answer["items"], 1)
-    ]
+        return write_file(path, SCHEMA, rows(), total, observer)

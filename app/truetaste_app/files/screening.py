@@ -1,6 +1,7 @@
 """Rows that are sound but are not what they seem, and doubts that only a whole file raises."""
 
 import re
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any
@@ -17,8 +18,7 @@ _REFORMATTED = re.compile(r"\d+\.0|\d[.,]\d+[Ee]\+\d+")
 class Screen:
     def __init__(self, kind: Kind, event_types: Collection[str], order_is_guessed: bool) -> None:
         self._kind, self._event_types, self._order_is_guessed = kind, event_types, order_is_guessed
-        self._counts: Counter[str] = Counter()
-        self._places: dict[str, list[int]] = defaultdict(list)
+        self._places: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._unknown_types: Counter[str] = Counter()
         self._users: set[str] = set()
         self._items: set[str] = set()
@@ -34,7 +34,7 @@ class Screen:
             if (is_guest := row.get("user_id") in (None, "")) or is_return:
                 self.left_out += 1
                 why = "no user, as a guest's" if is_guest else "no quantity above 0, as a return"
-                self._count(f"left out, having {why}", number)
+                self._places[f"left out, having {why}"].append(number)
                 return False
             name, unknown = row.get("type"), self._unknown_types
             if type(name) is str and name not in self._event_types and len(unknown) < 1_000:
@@ -73,8 +73,9 @@ class Screen:
             if self._valid > items:
                 raise FileError(doubt)
             observer.note(doubt)  # no item recurs, so neither order would link anybody
-        for what, count in self._counts.items():
-            places = ", ".join(map(str, self._places[what])) + ", ..." * (count > SHOWN)
+        for what, numbers in self._places.items():
+            count = len(numbers)
+            places = ", ".join(map(str, numbers[:SHOWN])) + ", ..." * (count > SHOWN)
             observer.note(f"{count:,} row{'s' * (count > 1)} {what}: {unit} {places}")
         if self._reformatted:
             observer.note(
@@ -88,13 +89,8 @@ class Screen:
             row["attributes"] = attributes | {"price": price}
         if item_id in self._items:
             # A variant leaves blank what it shares. A line with no price adjusts the stock.
-            self._count("with an earlier row's item_id, merged into it", number)
+            self._places["with an earlier row's item_id, merged into it"].append(number)
             for field, value in list(row.items()):
                 if value in (None, "", []) or (price == 0 and field != "item_id"):
                     del row[field]
         self._items.add(item_id)
-
-    def _count(self, what: str, number: int) -> None:
-        self._counts[what] += 1
-        if self._counts[what] <= SHOWN:
-            self._places[what].append(number)

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import orjson
@@ -15,8 +15,12 @@ from truetaste_app.files.options import ReadOptions
 from truetaste_app.files.spellings import Ambiguous, Numbers, Times
 from truetaste_app.files.table import Table
 
+IDS = ("user_id", "item_id", "event_id", "recommendation_id", "origin")
+NUMBERS = ("rating", "price", "count")
+TIMES = ("timestamp", "published_at", "created_at")
+LITERAL = frozenset([*IDS, "rating", "type", "title", "description", "quantity"])
 NO_VALUE = frozenset(["", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "\\n", "-"])
-"""Ways to write a blank, outside ids and titles."""
+"""Ways to write a blank, outside the literal fields."""
 NO_TAGS = NO_VALUE | {"(no genres listed)"}
 FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0"], False
@@ -35,44 +39,35 @@ class Converter:
         event_types: Collection[str],
     ) -> None:
         self._rows, self._is_grid = rows, table.is_grid
-        numbers = Numbers(
-            lambda: self._column("rating", "price", "count"), options.decimal, table.delimiter
-        )
+        numbers = Numbers(partial(self._column, NUMBERS), options.decimal, table.delimiter)
         self._number = lru_cache(maxsize=4_096)(numbers.read)
-        self._times = Times(
-            lambda: self._column("timestamp", "published_at", "created_at"), options.date_order
-        )
+        self._times = Times(partial(self._column, TIMES), options.date_order)
         self._event_types = {name.lower(): name for name in event_types} | {
             name: name for name in event_types
         }
         self._readers: dict[str, Callable[[Any], Any]] = {
-            "user_id": self._text,
-            "item_id": self._text,
-            "event_id": self._optional_id,
-            "recommendation_id": self._optional_id,
-            "origin": self._optional_id,
-            "verified": _flag,
-            "count": self._count,
-            "status": _status,
-            "created_at": self._time,
+            **dict.fromkeys(IDS, self._id),
+            **dict.fromkeys(TIMES, self._time),
             "rating": self._rating,
+            "count": lambda value: self._text(self._rating(value)),
+            "price": self._price,
             "type": self._type,
-            "timestamp": self._time,
             "title": self._title,
+            "description": self._title,
             "tags": self._tags,
             "vector": _vector,
-            "hidden": _flag,
-            "description": self._title,
-            "published_at": self._time,
             "attributes": _attributes,
-            "price": self._price,
             "quantity": _quantity,
+            "hidden": _flag,
+            "verified": _flag,
+            "status": lambda value: str(value).strip().lower(),
         }
 
     def convert(self, row: dict[str, Any]) -> None:
         for field, value in row.items():
             try:
-                row[field] = self._readers[field](value)
+                is_blank = field not in LITERAL and _is_blank(value)
+                row[field] = None if is_blank else self._readers[field](value)
             except ValueError as error:
                 raise ValueError(f"{field}: {error}") from None
             except Ambiguous as error:
@@ -81,7 +76,7 @@ class Converter:
             if row.get(field, False) is None:
                 del row[field]
 
-    def _column(self, *fields: str) -> Iterator[str]:
+    def _column(self, fields: Collection[str]) -> Iterator[str]:
         for _, row in self._rows():
             if isinstance(row, dict):
                 yield from (text for field in fields if isinstance(text := row.get(field), str))
@@ -96,7 +91,7 @@ class Converter:
             return int(value)
         return None if value != value else value  # NaN is a data frame's blank
 
-    def _optional_id(self, value: Any) -> Any:
+    def _id(self, value: Any) -> Any:
         return None if value == "" else self._text(value)
 
     def _title(self, value: Any) -> Any:
@@ -108,11 +103,8 @@ class Converter:
             return value
         return self._number(value) if value.strip() else None
 
-    def _count(self, value: Any) -> Any:
-        return None if _is_blank(value) else self._text(self._rating(value))
-
     def _price(self, value: Any) -> Any:
-        value = None if _is_blank(value) else self._text(value)
+        value = self._text(value)
         with suppress(ValueError):  # "on request" is a price too
             return self._rating(value.strip("$€£¥ ") if type(value) is str else value)
         return value
@@ -128,8 +120,7 @@ class Converter:
         if len(text) in (9, 10, 13) and text.isdecimal():
             return int(text)  # the commonest case, kept quick
         # Go and MySQL write a time that was never set as the first of all.
-        is_unset = text.lower() in NO_VALUE or text.startswith(("0001-01-01", "0000-00-00"))
-        return None if is_unset else self._times.read(text)
+        return None if text.startswith(("0001-01-01", "0000-00-00")) else self._times.read(text)
 
     def _tags(self, cells: list[Any]) -> list[Any]:
         tags: list[Any] = []
@@ -158,8 +149,6 @@ def _split_tags(text: str) -> list[Any]:
 
 
 def _vector(value: Any) -> Any:
-    if _is_blank(value):
-        return None
     if type(value) is not str:
         return value
     text = value.strip().strip("[]{}").strip()
@@ -174,8 +163,6 @@ def _vector(value: Any) -> Any:
 
 
 def _attributes(value: Any) -> Any:
-    if _is_blank(value):
-        return None
     try:
         return orjson.loads(value) if type(value) is str else value
     except ValueError:
@@ -188,8 +175,4 @@ def _quantity(value: Any) -> bool:
 
 
 def _flag(value: Any) -> Any:
-    return None if _is_blank(value) else FLAGS.get(str(value).strip().lower(), value)
-
-
-def _status(value: Any) -> Any:
-    return None if _is_blank(value) else str(value).strip().lower()
+    return FLAGS.get(str(value).strip().lower(), value)
