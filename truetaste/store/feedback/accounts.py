@@ -100,7 +100,7 @@ def page(
 def lock_or_create(connection: Connection, ids: Sequence[str], wanted: Sequence[bool]) -> Authors:
     """Lock these distinct users, creating the `wanted` among the absent. May raise `LostRace`."""
     authors = locks.by_id(connection, ids)
-    new = np.flatnonzero((authors["key"] == ABSENT) & wanted)
+    new = np.flatnonzero((authors["key"] == ABSENT) & np.asarray(wanted, bool))
     if names := [ids[place] for place in new.tolist()]:
         until = former_users.void_until(connection, KeyedHash(connection), names)
         authors[new] = locks.create(connection, names, until, time.time())
