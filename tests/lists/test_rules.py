@@ -64,6 +64,23 @@ def test_a_bad_filter_is_refused_with_its_place(shop, route):
         assert refused(request(shop, route, boost=boost)).startswith("boost.1.filter: at character")
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"boost": [{"filter": "in_stock", "factor": 0}]}, "boost.0.factor"),
+        ({"boost": [{"filter": "in_stock".ljust(4_000), "factor": 2}] * 5}, "16,384 characters"),
+        ({"boost": {"filter": "in_stock"}}, "boost: must be a valid"),
+        ({"pin": [{"item_id": "a", "position": 0}]}, "pin.0.position"),
+        ({"pin": [{"item_id": item, "position": 1} for item in "ab"]}, "the same position"),
+        ({"pin": [{"item_id": "a", "position": at} for at in (1, 2)]}, "the same item_id"),
+        ({"diversity": 1.5}, "diversity"),
+        ({"filters": "in_stock"}, "filters: is not a known field"),
+    ],
+)
+def test_a_bad_rule_is_refused_by_name(shop, options, cause):
+    assert cause in refused(request(shop, "basket", **options))
+
+
 def test_a_refused_request_spoils_none_that_shares_its_batch(shop):
     with ThreadPoolExecutor(8) as pool:
         ask = partial(request, shop, "recommendations")
@@ -204,7 +221,7 @@ def test_a_huge_request_takes_little_room_in_the_log(embedded_api):
     for route, asked in [
         ("rankings", {"item_ids": names}),
         ("recommendations", {"item_ids": names[:1_000], "exclude": names[:2_000], "n": 1_000}),
-        ("latest", {"filter": long, "boost": [{"filter": long, "factor": 2}] * 20, "n": 200}),
+        ("latest", {"filter": long, "boost": [{"filter": long, "factor": 2}] * 5, "n": 200}),
     ]:
         answer = ok(api.post(f"/v1/{route}", json={"user_id": "u"} | asked))
         assert len(answer["items"]) == asked.get("n", 3_000)

@@ -1,6 +1,7 @@
 """What may be asked of a list. An option is declared once, and means the same on every route."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
@@ -14,6 +15,7 @@ from truetaste_app.service.asks import Ask
 from truetaste_app.service.cursors import read_cursor
 
 MAX_TAG_FILTERS = MAX_BOOSTS = MAX_PINS = 100
+MAX_BOOST_TEXT = 16_384
 SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
 
 
@@ -45,18 +47,14 @@ class Options(BaseModel):
         None, description="A placement or a test's arm. The dashboard compares what each earned."
     )
 
-    def _ask(self, n: int, **more: Any) -> Ask:
-        return Ask(
-            self.user_id or NOBODY,
-            n,
-            tags=self.tag,
-            exclude=self.exclude,
-            filter=self.filter,
-            seen=self.seen,
-            diversity=self.diversity,
-            label=self.label,
-            **more,
-        )
+    def how(self) -> tuple[Objective, bool, bool]:
+        """The objective, and whether to explore and to explain."""
+        return "blend", False, False
+
+    def _ask(self, n: int, shown: Sequence[int], **more: Any) -> Ask:
+        # By position: so many keywords would cost a twentieth of a plain request.
+        rules = self.tag, self.exclude, shown, self.filter, self.seen, self.diversity, self.label
+        return Ask(self.user_id or NOBODY, n, *self.how(), *rules, **more)
 
 
 class Paged(Options):
@@ -64,18 +62,18 @@ class Paged(Options):
     cursor: str | None = Field(None, description="The last page's next_cursor.")
 
     def ask(self, **more: Any) -> Ask:
-        return self._ask(self.n, shown=read_cursor(self.cursor) if self.cursor else (), **more)
+        return self._ask(self.n, read_cursor(self.cursor) if self.cursor else (), **more)
 
 
-class ByTaste(BaseModel):
+class ByTaste(Options):
     explore: bool = Field(True, description="Give a few slots to items that may prove better.")
     objective: Objective = Field(
         "blend", description="blend: interest and liking. rating: liking alone."
     )
     explain: bool = Field(False, description="Add the ratings that most explain each item.")
 
-    def how(self) -> dict[str, Any]:
-        return {"objective": self.objective, "explore": self.explore, "explain": self.explain}
+    def how(self) -> tuple[Objective, bool, bool]:
+        return self.objective, self.explore, self.explain
 
 
 class Boost(ExactBody):
@@ -95,6 +93,15 @@ class Promotions(ExactBody):
     pin: list[Pin] = Field(
         [], max_length=MAX_PINS, fail_fast=True, description="Never a hidden or filtered item."
     )
+
+    @field_validator("boost", mode="before")
+    @classmethod
+    def _quick_to_parse(cls, given: Any) -> Any:
+        boosts = given if isinstance(given, list) else ()
+        filters = (boost.get("filter") for boost in boosts if isinstance(boost, dict))
+        if sum(len(text) for text in filters if isinstance(text, str)) > MAX_BOOST_TEXT:
+            raise ValueError(f"the filters may have {MAX_BOOST_TEXT:,} characters in all")
+        return given
 
     @field_validator("pin")
     @classmethod
@@ -130,14 +137,14 @@ class RecommendationBody(Promotions, ByTaste, Paged):
         return self
 
 
-class RankingBody(Promotions, ByTaste, Options):
+class RankingBody(Promotions, ByTaste):
     item_ids: list[Id] = Field(max_length=MAX_BATCH, fail_fast=True, description="The candidates.")
     n: int | None = Field(None, ge=1, le=MAX_BATCH, description="How many; all if left out.")
 
     def ask(self) -> Ask:
         candidates = list(dict.fromkeys(self.item_ids))
         n, pinned = min(self.n or MAX_BATCH, len(candidates)) or 1, self.promotions(len(candidates))
-        return self._ask(n, candidates=candidates, **self.how(), **pinned)
+        return self._ask(n, (), candidates=candidates, **pinned)
 
 
 class SimilarQuery(Paged):

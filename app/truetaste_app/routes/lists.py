@@ -64,7 +64,7 @@ SERVED: dict[str, Any] = {"response_model": ServedList, "response_model_exclude_
 @router.get("/recommendations", **SERVED)
 async def recommend(service: Running, asked: Annotated[RecommendationQuery, Query()]) -> Any:
     """The best items that the user has not yet rated, clicked or bought."""
-    return await service.recommender.submit(asked.ask(**asked.how()))
+    return await service.recommender.submit(asked.ask())
 
 
 @router.post("/recommendations", responses=documented(TooLarge), **SERVED)
@@ -73,7 +73,7 @@ async def recommend_with_rules(
 ) -> Any:
     """The same for a user, a basket or both, with boosts and pins."""
     basket = tuple(dict.fromkeys(asked.item_ids or ()))
-    ask = asked.ask(basket=basket, **asked.how(), **asked.promotions())
+    ask = asked.ask(basket=basket, **asked.promotions())
     return await service.recommender.submit(ask)
 
 
