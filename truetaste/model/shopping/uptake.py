@@ -31,7 +31,7 @@ class Uptake(NamedTuple):
         """From rows in history order."""
         is_liked = rows["value"] >= (scale.low + scale.high) / 2
         strengths = np.where(rows["kind"] == RATING, is_liked, rows["value"])
-        weights = (influence * strengths.clip(0, 1)).astype(np.float32)
+        weights = (influence * strengths.clip(0, 1)).clip(max=1).astype(np.float32)
         strongest = last = np.flatnonzero(weights > 0)
         if len(last) and np.ptp(rows["kind"][last]):
             pairs = rows["user"][last] << 32 | rows["item"][last]
