@@ -54,7 +54,8 @@ class Options(BaseModel):
     def _ask(self, n: int, shown: Sequence[int], **more: Any) -> Ask:
         # By position: so many keywords would cost a twentieth of a plain request.
         rules = self.tag, self.exclude, shown, self.filter, self.seen, self.diversity, self.label
-        return Ask(self.user_id or NOBODY, n, *self.how(), *rules, **more)
+        objective, explore, explain = self.how()
+        return Ask(self.user_id or NOBODY, n, objective, explore, explain, *rules, **more)
 
 
 class Paged(Options):
