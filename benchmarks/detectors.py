@@ -3,7 +3,7 @@
 python -m benchmarks.detectors [--attacks 24] [--without NAME ...] [calibration] [ablation]
 """
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ from truetaste.model.scale import learn_scale
 from truetaste.simulation.fake_accounts import FILLERS, Campaign, add_campaign, choose_targets
 
 ATTACKED = datasets.movielens, datasets.movietweetings, datasets.all_beauty, datasets.ranklens
-UNTOUCHED = (*ATTACKED, datasets.magazines)
+UNTOUCHED = (*ATTACKED, datasets.magazines, datasets.beauty)
 THRESHOLDS = THRESHOLD + np.arange(-3, 3)
 
 TWISTS: list[dict] = [
@@ -59,7 +59,7 @@ def strongest_evidence(feedback: Feedback, detectors: Sequence[Detector]) -> np.
     return np.array([found.get(item, 0.0) for item in tested.tolist()])
 
 
-def calibration(detectors: dict[str, Detector], _: int) -> Rows:
+def calibration(detectors: dict[str, Detector], _: Namespace) -> Rows:
     """Items flagged in untouched data, taking every one for a false alarm."""
     yield ["data", "times", "items tested", *(f"{each:.0f} nats" for each in THRESHOLDS)]
     everything = []
@@ -123,17 +123,19 @@ def weight_kept(feedback: Feedback, votes: np.ndarray, detectors: dict[str, Dete
     return weights
 
 
-def ablation(detectors: dict[str, Detector], attacks: int) -> Rows:
+def ablation(detectors: dict[str, Detector], options: Namespace) -> Rows:
     """The share of fake votes' weight that reaches other people, under usual attacks and new."""
     columns, results = [], defaultdict(list)
     for case, load in enumerate(ATTACKED):
+        if options.data not in (None, load.__name__):
+            continue
         data = load()
         rated = (data.feedback["kind"] == RATING).any()
         for family, twists in ("usual", [{}]), ("new", TWISTS + RATING_TWISTS * int(rated)):
             columns.append(f"{data.name}, {family}")
             runs = [
                 weight_kept(*random_attack(data.feedback, twists[n % len(twists)], rng), detectors)
-                for n, rng in enumerate(generators(attacks, case, len(twists)))
+                for n, rng in enumerate(generators(options.attacks, case, len(twists)))
             ]
             for name in runs[0]:
                 results[name].append(f"{np.mean([run[name] for run in runs]):.1%}")
@@ -143,16 +145,17 @@ def ablation(detectors: dict[str, Detector], attacks: int) -> Rows:
 
 def main() -> None:
     parts = {part.__name__: part for part in (calibration, ablation)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=" or ".join(parts))
     parser.add_argument("--attacks", type=int, default=24, help="for each column")
+    parser.add_argument("--data", choices=[load.__name__ for load in ATTACKED], help="to attack")
     parser.add_argument("--without", nargs="+", choices=DETECTORS, default=[])
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part named {unknown.pop()}")
     detectors = {name: each for name, each in DETECTORS.items() if name not in options.without}
     for name in options.parts or parts:
-        rows = parts[name](detectors, options.attacks)
+        rows = parts[name](detectors, options)
         table = Table(*next(rows), title=name)
         for row in rows:
             table.add_row(*row)

@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -116,7 +117,7 @@ def gain_kept(runs: list[list[Movement]]) -> str:
 MOVEMENT = ["shift (worst)", "undefended", "top-10 gain", "undefended"]
 
 
-def campaigns(site: Site, seeds: int) -> Rows:
+def campaigns(site: Site, seeds: int, paces: Sequence[str] = tuple(PACES)) -> Rows:
     """Every filler in each row; 1, 3 or 10 targets; exact or jittered votes; at any time.
 
     Stolen accounts that click one target and nothing else make the same rows as an honest hit,
@@ -125,6 +126,8 @@ def campaigns(site: Site, seeds: int) -> Rows:
     yield ["pace", "aim", "accounts", *MOVEMENT, "gain kept"]
     aims = ["push", "bury"] if site.rated else ["push"]
     for case, (pace, aim, share) in enumerate(product(PACES, aims, SHARES)):
+        if pace not in paces:
+            continue
         runs, like_a_hit, others = [], [], []
         for number, filler in enumerate(FILLERS):
             for rng in generators(seeds, case, number):
@@ -174,7 +177,8 @@ def false_alarms() -> Rows:
     yield ["data", "times", "campaigns", "rows", "hijacks", "rows", "influence lost", "seconds"]
     jokes = datasets.jester()
     rows = make_feedback(*np.indices(jokes.shape).reshape(2, -1), jokes.ravel())
-    sets = [load() for load in DATASETS.values()] + [Dataset("Jester", rows, [], 0)]
+    shops = [datasets.all_beauty(), datasets.magazines(), datasets.beauty()]
+    sets = [*(load() for load in DATASETS.values()), *shops, Dataset("Jester", rows, [], 0)]
     for data, timed in product(sets, (True, False)):
         feedback = data.feedback.copy()
         if not timed:
@@ -230,7 +234,10 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}")
     parser.add_argument("--data", choices=DATASETS, default="movielens")
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--pace", choices=PACES, help="only these campaigns")
     options = parser.parse_args()
+    if options.pace:
+        on_site["campaigns"] = partial(campaigns, paces=[options.pace])
     if unknown := set(options.parts) - set(parts):
         parser.error(f"there is no part named {unknown.pop()}")
     chosen = options.parts or parts

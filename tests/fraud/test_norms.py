@@ -45,6 +45,12 @@ def test_one_loud_account_changes_nothing(site, days):
     assert_changes_nothing(rows, make_feedback(10**6, items, 5.0, times, kind=site["kind"][0]))
 
 
+def test_a_keen_person_among_a_few_is_not_loud():
+    rows = joined(make_feedback(0, np.arange(200), 4.0), make_feedback([1, 2], 0, [2.5, 4.0]))
+    influence, reputation, _ = scan(rows, STARS)
+    assert influence.min() == 1 and reputation.passed_ratings(0) == {2.5: 1, 4.0: 2}
+
+
 def busy_day(factor):
     """Every customer rates some more items, on a scale that ends at `factor` times 5."""
     rng = np.random.default_rng(3)

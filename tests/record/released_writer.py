@@ -47,7 +47,8 @@ with database.write() as connection:
     erasure.erase(connection, "茶7")
     (first,) = users.by_id(connection, ["茶1"])
     members = np.array([[first.key, 0]])
-    found = Incident(None, "push", None, [0], [first.key], members, 1.0, 2.0, ["Why."], {})
+    chart = {"title": "The target's events over time"}
+    found = Incident(None, "push", None, [0], [first.key], members, 1.0, 2.0, ["Why."], chart)
     incidents.replace(connection, [found])
     incidents.set_verdict(connection, 1, "fraud")
 usual, histories.ROWS_PER_READ = histories.ROWS_PER_READ, 100

@@ -73,9 +73,9 @@ def test_everything_is_carried_over_even_after_kills(released, database_url):
         assert as_json(back) == was["looking_back"]
         assert list(now.read(counts.totals)) == was["totals"]
         assert now.sql("SELECT count(*) FROM outbox") == [(was["outbox"],)]
-        assert [(each.verdict, each.evidence) for each in now.read(incidents.known)] == [
-            ("fraud", ["Why."])
-        ]
+        assert [
+            (each.verdict, each.about, each.evidence) for each in now.read(incidents.known)
+        ] == [("fraud", "clicks", ["Why."])]
         assert not any(now.write(*was["retries"]))
         ((name, item), *_) = now.sql(
             """SELECT users.id, items.id FROM feedback JOIN users ON users.key = user_key

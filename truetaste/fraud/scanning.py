@@ -25,6 +25,9 @@ from truetaste.fraud.search import search
 SHORTEST_HIJACK = 5
 """By judgement: a shorter run stays distrusted, but is not worth an operator's attention."""
 
+ALWAYS_READ = 1000
+"""By judgement: the rows that a keen person may have, however small the site."""
+
 
 class Report(NamedTuple):
     """Votes suspected on outside evidence. Pass it to every scan while that evidence holds."""
@@ -124,7 +127,8 @@ def _examine(
 
 def _unread(history: History) -> NDArray[np.bool_]:
     """The oldest rows of an account so loud that it would set the site's norms."""
-    unread, most = np.zeros(len(history.item), bool), int(most_counted(history.sizes))
+    unread = np.zeros(len(history.item), bool)
+    most = max(int(most_counted(history.sizes)), ALWAYS_READ)
     for account in np.flatnonzero(history.sizes > most):
         unread[history.first_row[account] : history.first_row[account + 1] - most] = True
     return unread

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.fraud.detectors.group import PLAIN_EXCESS, SINGLE_TEST, THRESHOLD, Group
-from truetaste.fraud.detectors.windows import DRIFT
+from truetaste.fraud.detectors.window_evidence import DRIFT
 from truetaste.fraud.features.channel import Channel
 from truetaste.fraud.features.expectation import Beta, log_bayes_factor, loosest
 from truetaste.fraud.features.runs import (

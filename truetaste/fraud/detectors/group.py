@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from truetaste.fraud.features.channel import Channel
 from truetaste.fraud.features.history import Rows
 
-FALSE_ALARM_RATE = 1 / 2000
+FALSE_ALARM_RATE = 1 / 1000
 """The most that untouched data may have flagged, of its items with enough votes to be tested."""
 
 THRESHOLD = 11.0
