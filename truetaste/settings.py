@@ -1,13 +1,12 @@
 """Every setting, read from TRUETASTE_* environment variables. None is needed on loopback."""
 
 import os
-import re
 from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, FiniteFloat, SecretStr, field_validator, model_validator
+from pydantic import Field, FiniteFloat, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from truetaste.errors import TrueTasteError
@@ -83,8 +82,11 @@ class Settings(BaseSettings):
     @field_validator("webhook_url")
     @classmethod
     def _web_address(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not re.fullmatch(r"https?://[^\s/?#]+\S*", url.get_secret_value()):
-            raise ValueError("must start with https:// or http://, and name a host")
+        try:
+            if url:
+                HttpUrl(url.get_secret_value())
+        except ValueError:
+            raise ValueError("must be an address that starts with https:// or http://") from None
         return url
 
     @property

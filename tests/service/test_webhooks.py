@@ -97,6 +97,7 @@ def test_an_endpoint_that_hangs_delays_neither_learning_nor_refits(tmp_path):
     [
         ({"webhook_url": "http://127.0.0.1/hook"}, "WEBHOOK_SECRET"),
         ({"webhook_url": "127.0.0.1/hook", "webhook_secret": SECRET}, "https://"),
+        ({"webhook_url": "http://127.0.0.1:x/", "webhook_secret": SECRET}, "an address"),
         ({"webhook_url": "http://127.0.0.1/hook", "webhook_secret": "my secret!"}, "base64"),
     ],
 )
