@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from truetaste.feedback import ItemFacts, in_history_order, make_feedback
+from truetaste.fraud.features.clustering import group_by_item
 from truetaste.model.model import Model
 from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.ranker import Query, rank, similar
@@ -28,6 +29,7 @@ def warm_up() -> None:
     times = 1e9 + np.where(clicks, 1, 1e4) * np.arange(ROWS)
     rows = in_history_order(make_feedback(users, items, values, times, kind=clicks))
     facts = [ItemFacts(f"item {key}", (f"tag {key % 3}",)) for key in range(ITEMS)]
+    group_by_item(np.arange(1), np.zeros(1, np.int32), np.arange(2))  # as a suspect burst does
     train(rows[:0], [])  # as a new database does
     model = Model.from_bytes(train(rows, facts)[0].to_bytes())
     learner, available = Learner(model), np.ones(ITEMS, bool)

@@ -4,8 +4,9 @@ import csv
 import gzip
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from itertools import chain, groupby
 from operator import attrgetter
@@ -20,6 +21,7 @@ from truetaste.store import items
 from truetaste.store.feedback import accounts, listing
 from truetaste.store.sql import counts
 from truetaste.store.sql.database import Database
+from truetaste_app.fields import MAX_CLOCK_SKEW
 from truetaste_app.files import duck, spreadsheet
 from truetaste_app.files.options import SILENT, FileError, Kind, Observer
 
@@ -126,7 +128,10 @@ def _feedback_rows(database: Database, kind: Kind, since: float | None) -> Rows:
 
 
 def _feedback_cells(row: listing.Listed) -> tuple[Any, ...]:
-    what = row.user_id, row.item_id, row.type or row.value, row.timestamp, row.recommendation_id
+    when = row.timestamp
+    if when and when.timestamp() > time.time() + MAX_CLOCK_SKEW:
+        when = datetime.now(UTC)  # our clock ran fast, and `import` would refuse the row
+    what = row.user_id, row.item_id, row.type or row.value, when, row.recommendation_id
     reason = row.reason.name.lower() if row.reason else None
     cells = (*what, row.origin, row.verified, not row.reason, reason)
     return (*cells, row.repeats) if row.type else cells
