@@ -22,6 +22,7 @@ from tests.service.calls import (
 from truetaste.model.taste.learner import Learner
 from truetaste.model.taste.profile import read_profile
 from truetaste.serving.tastes import ENVELOPE
+from truetaste.store.feedback import labels
 from truetaste.store.sql import expiry, tables
 from truetaste_workers.learner import LearnerWorker
 
@@ -178,3 +179,25 @@ def test_until_a_user_is_solved_for_a_new_model_the_old_one_serves_them(api, mon
         assert recommend(api, "u0")["items"] == before
     refit(api)
     assert recommend(api, "u0")["items"] != before
+
+
+def test_a_learner_that_wakes_after_losing_its_lease_writes_no_labels(cluster, monkeypatch):
+    with running_api(**cluster, workers=0) as api, running_worker(api.service.settings):
+        open_shop(api, users=30)
+        fence, refusals = labels.fence, []
+
+        def fence_after_a_take_over(connection, tokens):
+            """A successor comes between this learner's publication and its labels."""
+            monkeypatch.setattr(labels, "fence", fence)
+            with api.service.database.write() as other:
+                labels.take_over(other, dict.fromkeys(tokens, "successor"))
+            with pytest.raises(labels.Superseded) as refusal:
+                fence(connection, tokens)
+            refusals.append(stored(api, user_id="u0", item_id="wild", trusted=False))
+            raise refusal.value
+
+        monkeypatch.setattr(labels, "fence", fence_after_a_take_over)
+        rate(api, rating("u0", "wild", 1e6))
+        assert refusals == [{}]
+        # Its lease does hold here, so it takes the partitions back and labels the row after all.
+        assert stored(api, item_id="wild", trusted=False) == {("u0", "wild"): 1e6}

@@ -37,7 +37,9 @@ def apply(
     ordered = feedback.take(order)
     is_first = np.ones(len(order), bool)
     is_first[1:] = np.any([np.diff(ordered[field]) for field in ("user", "item", "kind")], axis=0)
-    stored = rows.held(connection, ordered.compress(is_first), values)
+    # A user whose first write is among these has nothing stored, as in most of an import.
+    is_new_user = np.isin(ordered["user"], ordered["user"][ordered["revision"] == 1])
+    stored = rows.held(connection, ordered.compress(is_first & ~is_new_user), values)
 
     is_contested = ~is_first | np.roll(~is_first, -1) | (ordered["count"] == 0)
     if stored:
