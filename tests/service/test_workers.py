@@ -3,6 +3,8 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.conftest import running_api, running_worker, start_or_skip
 from tests.faults.traffic import audit_redis
 from tests.servers import RedisCluster, eventually
