@@ -10,7 +10,7 @@ from truetaste.model.trainer import train
 from truetaste.serving.model_cache import ModelCache
 from truetaste.settings import Settings
 from truetaste.store import incident_accounts, incidents, models
-from truetaste.store.feedback import event_types, histories
+from truetaste.store.feedback import accounts, event_types, histories
 from truetaste.store.live.interface import Live
 from truetaste.store.models import Basis, Edition
 from truetaste.store.sql.database import Database
@@ -68,12 +68,14 @@ class Trainer:
         with self._database.read() as connection:
             known = incidents.known(connection, lapsed_too=True)
             shown = shown_lists.newest(connection)
-            feedback = histories.everything(connection)
+            feedback, opened = histories.everything(connection), accounts.read(connection)
         self._model_cache.sync_catalogue()  # after the feedback, to have every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
         facts = list(self._model_cache.catalogue.facts)
         served = self._model_cache.snapshot.model if last else None
-        model, found = train(feedback, facts, config, known, shown=shown, previous=served)
+        model, found = train(
+            feedback, facts, config, known, accounts=opened, shown=shown, previous=served
+        )
         data, seconds = model.to_bytes(), time.perf_counter() - started
         opened = []
         # One transaction: dying here leaves the old model and its incidents whole.

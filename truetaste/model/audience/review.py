@@ -13,7 +13,7 @@ from truetaste.model.audience.impressions import Impressions, ShownLists, is_fav
 from truetaste.model.audience.panel import projected_shares, shares_of
 from truetaste.model.audience.placement import NO_PLACEMENT, Placement
 from truetaste.model.audience.take_up import Floats, TakeUp
-from truetaste.model.audience.trials import DAY, Trials
+from truetaste.model.audience.trials import DAY, Answering, Trials
 from truetaste.model.model import Model
 from truetaste.model.scale import Scale
 
@@ -93,7 +93,7 @@ class Review:
         )
         untried = replace(model, placement=placement)
         shares = projected_shares(untried, self.history, self._shown, self._credit)
-        trials = self._trials.following(shares, self._take_up, self._daily_answers(), self._as_of)
+        trials = self._trials.following(shares, self._take_up, self._answering(), self._as_of)
         capped = trials.chances < 1
         placement = placement._replace(
             trial_items=trials.items[capped],
@@ -110,9 +110,12 @@ class Review:
         shown = np.where(self._shown["promoted"], -1, self._shown["items"])
         return trials._replace(earned_shares=shares_of(shown, self._credit, self._n_items))
 
-    def _daily_answers(self) -> float:
-        lists, times = self._impressions.lists[self._impressions.taken], self._shown["time"]
-        return float(self._credit[lists] @ (times[lists] > times[-1] - DAY))
+    def _answering(self) -> Answering:
+        lists, places, *_, taken = self._impressions
+        credit, times = self._credit[lists], self._shown["time"]
+        a_day = credit[taken] @ (times[lists[taken]] > times[-1] - DAY)
+        first = credit * (places == 0)
+        return Answering(float(a_day), float(first @ taken + 1) / (first.sum() + 1))
 
     def _with_ignored(self, placement: Placement) -> Placement:
         lists, places, items, repeats, is_last, taken = self._impressions

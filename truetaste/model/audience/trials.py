@@ -26,14 +26,15 @@ FAIR_RATIO = 0.6
 SURE, FAILED = 0.9, 0.05
 """Bounds on the posterior probability that it is fair."""
 
-GANG_SHARE, OUTSTANDING_RATIO, FEWEST_ANSWERS = 0.1, 2.0, 4
+GANG_SHARE, OUTSTANDING, FEWEST_ANSWERS = 0.1, 2.0, 4
 """A gang is only its own share of a random audience. So an item passes at once if more viewers
-take it up than a gang this large could supply or, where answers are rare, twice the usual."""
+take it up than a gang this large could supply or, where answers are rare, twice as many as
+take up what comes first."""
 
 PROMOTION = 6.0
 """The factor by which the share of an item that has passed may grow at each refit."""
 
-SETTLING_SECONDS = 3 * DAY
+SETTLING_SECONDS = 7 * DAY
 """An item that is merely fair earns its trial's share over this time, and may then rise again."""
 
 FAILED_FACTOR = 0.25
@@ -43,6 +44,23 @@ AUDIENCE_SECONDS = 7 * DAY
 """An audience stays so long, so that asking again does not get an account drawn."""
 
 REMEMBERED_SECONDS = 90 * DAY
+
+
+class Answering(NamedTuple):
+    """How much the site's lists are answered."""
+
+    a_day: float
+    first_place_rate: float
+
+    def passes(self, take_up: TakeUp) -> NDArray[np.bool_]:
+        bar = min(GANG_SHARE, OUTSTANDING * self.first_place_rate)
+        is_sure = (
+            np.minimum(
+                take_up.chance_of_ratio_above(FAIR_RATIO), take_up.chance_of_share_above(bar)
+            )
+            > SURE
+        )
+        return is_sure & (take_up.taken >= FEWEST_ANSWERS)
 
 
 class Trial(NamedTuple):
@@ -94,7 +112,7 @@ class Trials(NamedTuple):
         return self._replace(failed=stands | (fair < FAILED), evidence=evidence)
 
     def following(
-        self, shares: Floats, take_up: TakeUp, daily_answers: float, as_of: float
+        self, shares: Floats, take_up: TakeUp, answering: Answering, as_of: float
     ) -> Self:
         """The trials under a new model, which would give the items these `shares` of lists."""
         n_items = len(shares)
@@ -106,10 +124,10 @@ class Trials(NamedTuple):
 
         since = by_item(self.since, self.as_of)
         failed = by_item(self.failed, False) & (as_of - since < REMEMBERED_SECONDS)
-        fair, passed = take_up.chance_of_ratio_above(FAIR_RATIO), _passed(take_up)
+        fair, passed = take_up.chance_of_ratio_above(FAIR_RATIO), answering.passes(take_up)
         is_unwanted = failed | (fair < FAILED)
         earned = np.pad(self.earned_shares, (0, n_items - len(self.earned_shares))) * ~is_unwanted
-        trial_share = max(TRIAL_SHARE, TRIAL_ANSWERS / max(daily_answers, 1))
+        trial_share = max(TRIAL_SHARE, TRIAL_ANSWERS / max(answering.a_day, 1))
         caps = (LEEWAY * earned + trial_share) * np.where(passed, PROMOTION, 1)
         caps[is_unwanted] = trial_share * FAILED_FACTOR
 
@@ -129,11 +147,3 @@ class Trials(NamedTuple):
             earned,
             as_of,
         )
-
-
-def _passed(take_up: TakeUp) -> NDArray[np.bool_]:
-    beyond_a_gang = np.maximum(
-        take_up.chance_of_share_above(GANG_SHARE), take_up.chance_of_ratio_above(OUTSTANDING_RATIO)
-    )
-    is_fair = take_up.chance_of_ratio_above(FAIR_RATIO) > SURE
-    return is_fair & (beyond_a_gang > SURE) & (take_up.taken >= FEWEST_ANSWERS)

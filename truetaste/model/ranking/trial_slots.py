@@ -6,17 +6,18 @@ import numpy as np
 
 from truetaste.model.audience.placement import find_trials
 from truetaste.model.model import Model
+from truetaste.model.ranking.orders import TRAITS_SHARE
 from truetaste.model.ranking.query import Keys, Mask, Page, Query
 
 DEBUT_SHARE = 0.15
-"""Of the lists whose items a new item is most like, the share whose last place it gets."""
+"""Of the lists of those whom a new item suits best, the share whose last place it gets."""
 
 LEAST_FIT = 0.02
 """So that an item unlike any other is still shown."""
 
-SHORTEST_PAGE = 4
+SHORTEST_PAGE, OWN_ITEMS = 4, 32
 YARDSTICKS = 64
-"""Items, spread over the catalogue, against which a new one's likeness to a page is measured."""
+"""Items, spread over the catalogue, against which a new one's likeness is measured."""
 
 
 def lead_with_trials(model: Model, queries: Sequence[Query], ids: Keys, pages: list[Page]) -> None:
@@ -49,7 +50,7 @@ def may_debut(query: Query) -> bool:
 def choose_debut(
     model: Model, query: Query, page: Keys, seen: Keys, available: Mask
 ) -> tuple[int, float] | None:
-    """The new item most like the page, with the chance of its draw, if this list is drawn."""
+    """If this list is drawn, the new item most like the user's own, and the chance of the draw."""
     if len(page) < query.n or page[-1] < 0:
         return None
     is_free = query.mask(available).copy()
@@ -57,9 +58,12 @@ def choose_debut(
     if not len(new := model.new_items[is_free[model.new_items]]):
         return None
     traits = model.interest.traits
-    liked = traits[page].sum(axis=0)
+    own = seen[seen < len(traits)][-OWN_ITEMS:]
+    own = own if len(own) else page
+    audience = model.interest.from_traits @ model.interest.sources[own].sum(axis=0)
+    liked = (1 - TRAITS_SHARE) * audience + TRAITS_SHARE * traits[own].sum(axis=0)
     likeness, usual = traits[new] @ liked, np.sort(traits[:: 1 + len(traits) // YARDSTICKS] @ liked)
     best, middle = likeness.argmax(), usual[len(usual) // 4]
     fit = float((likeness[best] - middle + 1e-6) / (usual[-1] - middle + 1e-6))
-    chance = DEBUT_SHARE * max(min(fit, 1) ** 3, LEAST_FIT)
+    chance = DEBUT_SHARE * max(min(fit, 1) ** 6, LEAST_FIT)
     return (int(new[best]), chance) if query.lot < chance else None
