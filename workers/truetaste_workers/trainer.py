@@ -68,13 +68,13 @@ class Trainer:
         with self._database.read() as connection:
             known = incidents.known(connection, lapsed_too=True)
             shown = shown_lists.newest(connection)
-            feedback, opened = histories.everything(connection), accounts.read(connection)
+            feedback, stated = histories.everything(connection), accounts.read(connection)
         self._model_cache.sync_catalogue()  # after the feedback, to have every item named there
         config = ModelConfig(rating_scale=settings.rating_scale, method=settings.method)
         facts = list(self._model_cache.catalogue.facts)
         served = self._model_cache.snapshot.model if last else None
         model, found = train(
-            feedback, facts, config, known, accounts=opened, shown=shown, previous=served
+            feedback, facts, config, known, accounts=stated, shown=shown, previous=served
         )
         data, seconds = model.to_bytes(), time.perf_counter() - started
         opened = []

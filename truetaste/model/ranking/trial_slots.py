@@ -50,7 +50,7 @@ def may_debut(query: Query) -> bool:
 def choose_debut(
     model: Model, query: Query, page: Keys, seen: Keys, available: Mask
 ) -> tuple[int, float] | None:
-    """If this list is drawn, the new item most like the user's own, and the chance of the draw."""
+    """The new item that the lot draws, if any, and its chance. Likely ones suit the user."""
     if len(page) < query.n or page[-1] < 0:
         return None
     is_free = query.mask(available).copy()
@@ -63,7 +63,10 @@ def choose_debut(
     audience = model.interest.from_traits @ model.interest.sources[own].sum(axis=0)
     liked = (1 - TRAITS_SHARE) * audience + TRAITS_SHARE * traits[own].sum(axis=0)
     likeness, usual = traits[new] @ liked, np.sort(traits[:: 1 + len(traits) // YARDSTICKS] @ liked)
-    best, middle = likeness.argmax(), usual[len(usual) // 4]
-    fit = float((likeness[best] - middle + 1e-6) / (usual[-1] - middle + 1e-6))
-    chance = DEBUT_SHARE * max(min(fit, 1) ** 6, LEAST_FIT)
-    return (int(new[best]), chance) if query.lot < chance else None
+    low, high = usual[len(usual) // 4], usual[-1]
+    fits = (((likeness - low + 1e-6) / (high - low + 1e-6)).clip(0, 1) ** 6).clip(LEAST_FIT)
+    # The latest first, or a back catalogue that nobody wants would crowd out today's arrivals.
+    claims = fits / np.arange(len(new), 0, -1)
+    chances = DEBUT_SHARE * claims / max(claims.sum(), 1)
+    drawn = np.searchsorted(chances.cumsum(), query.lot)
+    return (int(new[drawn]), float(chances[drawn])) if drawn < len(new) else None
