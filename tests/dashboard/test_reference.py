@@ -26,7 +26,7 @@ def test_every_route_executes_and_a_write_can_be_tried_twice(browser, embedded_a
         for method, path in routes:
             route = page.locator(f".opblock-{method}", has=page.locator(f'[data-path="{path}"]'))
             title = route.locator(".opblock-summary-control")
-            title.click()
+            title.dispatch_event("click")
             status, body = execute(route)
             if '"duplicates"' in body:
                 route.locator("button.btn-clear").click()
@@ -34,4 +34,4 @@ def test_every_route_executes_and_a_write_can_be_tried_twice(browser, embedded_a
                 assert '"duplicates": 0' in body, (method, path)
             # No example can make an incident.
             assert status == "200" or "there is no incident" in body, (method, path, status, body)
-            title.click()
+            title.dispatch_event("click")
