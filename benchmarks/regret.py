@@ -10,11 +10,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import DATA
 from benchmarks.datasets import jester
 from truetaste.simulation.regret import comparison, matrix
-from truetaste.simulation.regret.calibration import Calibration, calibrate
 from truetaste.simulation.regret.comparison import ORACLE, RIDGE, Curves, Setting
 from truetaste.simulation.regret.game import Floats, play
 from truetaste.simulation.regret.linear import ATTACKS, FlippedStartWorld, LinearWorld
-from truetaste.simulation.regret.matrix import MatrixWorld
 from truetaste.simulation.regret.product import TrueTaste
 
 PRODUCT = "TrueTaste"
@@ -129,28 +127,12 @@ def methods(options: argparse.Namespace) -> None:
         print_table(comparison.compare_linear(world, attacks, {}, names, options.together).curves)
 
 
-def estimate(options: argparse.Namespace) -> None:
-    print_row("", ["true", "estimated", "true shadow", "estimated"])
-
-    def show(name: str, found: Calibration) -> None:
-        print_row(name, [f"{figure:.1f}" for figure in found])
-
-    for attack in ("none", *ATTACKS):
-        world = LinearWorld(attack, noise=options.noise, people=9, seed=options.seed)
-        show(attack, calibrate(world, TrueTaste(world)))
-    known, _, testing = jester_people(options.seed)
-    for attack in matrix.ATTACKS:
-        real = MatrixWorld(known, testing[:500], JESTER_SCALE, attack)
-        show(f"Jester {attack}", calibrate(real, TrueTaste(real)))
-
-
 SECTIONS = {
     "linear": linear,
     "flipped-start": flipped_start,
     "jester": on_jester,
     "recovery": recovery,
     "methods": methods,
-    "estimate": estimate,
 }
 
 

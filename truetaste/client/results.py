@@ -122,6 +122,7 @@ class Merged(Result):
 class RegretTotals(Result):
     recommendations: int
     estimated_regret: float
+    regret_interval: tuple[float, float]
     undefended_regret: float
     exploration_cost: float
 

@@ -16,7 +16,7 @@ from truetaste.store.sql.time_ids import time_of
 from truetaste.store.telemetry import rollups, served_lists
 from truetaste.store.telemetry.served_lists import Detail, Logged, Outcome
 
-METRICS = ("regret", "undefended_regret", "exploration_cost")
+METRICS = ("regret", "undefended_regret", "exploration_cost", "regret_deviation")
 FIRST_JUDGED_AFTER = 1.0
 AGE_GROWTH = 3
 LISTS_PER_STEP = 100

@@ -31,11 +31,16 @@ def isolated_settings(folder: Path, holdout_share: float = 0.0) -> Settings:
 
 
 @contextmanager
-def open_demo(address: str, holdout_share: float = 0.0) -> Iterator[tuple[ASGIApp, Traffic]]:
+def open_demo(
+    address: str, holdout_share: float = 0.0, seed: int = 0
+) -> Iterator[tuple[ASGIApp, Traffic]]:
     """The application to serve at `address`, and the traffic that will call it there."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="truetaste-demo-")))
-        settings, shop = isolated_settings(folder / "service", holdout_share), Shop(time.time())
+        settings, shop = (
+            isolated_settings(folder / "service", holdout_share),
+            Shop(time.time(), seed),
+        )
         import_history(settings, shop)
         service = stack.enter_context(open_service(settings))
         truth = stack.enter_context(open_database(isolated_settings(folder / "truth")))

@@ -25,8 +25,7 @@ from truetaste_workers.loops import Loops
 STEP_SECONDS = 0.5
 VISITS_PER_STEP = 4
 STEPS_PER_ATTACK = 10
-LIST = Query(5, "rating")
-"""Liking alone, since that is what true regret is defined on."""
+LIST = Query(5)
 TRUTH = ("regret", "undefended_regret")
 
 SCRIPT: dict[float, Attack] = {
@@ -100,7 +99,7 @@ class Traffic:
         return max(0.05, STEP_SECONDS - (time.monotonic() - started))
 
     def _ask(self, user: int) -> tuple[str, list[int]]:
-        asked: Any = {"user_id": wire.user_id(user), "n": LIST.n, "objective": LIST.objective}
+        asked: Any = {"user_id": wire.user_id(user), "n": LIST.n}
         answer = self._api.get("/v1/recommendations", params=asked).raise_for_status().json()
         items = [wire.item_number(item["item_id"]) for item in answer["items"]]
         return answer["recommendation_id"], items

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
+from truetaste.model.ranking.regret import interval
 from truetaste.store.sql.time_ids import time_of
 from truetaste.store.telemetry import rollups, served_lists
 from truetaste.store.telemetry.rollups import MAX_POINTS, Series
@@ -19,7 +20,11 @@ class RegretTotals(BaseModel):
     recommendations: int = Field(description="Lists served, rated or not.")
     estimated_regret: float = Field(
         description="An estimate of the rating lost against the best eligible choice, "
-        "summed over lists, judged in hindsight by each user's robust model."
+        "summed over lists, judged in hindsight by each user's robust model, "
+        "with what that model is unsure of counted in."
+    )
+    regret_interval: tuple[float, float] = Field(
+        description="The lowest and highest that the true regret is likely to be."
     )
     undefended_regret: float = Field(
         description="The same estimate for the lists of an undefended least-squares model."
@@ -54,6 +59,7 @@ def _figures(sums: dict[str, float]) -> dict:
     return {
         "recommendations": round(sums["lists"]),
         "estimated_regret": sums["regret"],
+        "regret_interval": interval(sums["regret"], sums["regret_deviation"], sums["lists"]),
         "undefended_regret": sums["undefended_regret"],
         "exploration_cost": sums["exploration_cost"],
     }

@@ -1,4 +1,8 @@
-"""An estimate of regret: served lists, judged in hindsight by the user's robust taste."""
+"""An estimate of regret: served lists, judged in hindsight by the user's robust taste.
+
+A judge who trusts its own predictions sees no loss in a list that follows them. So regret is
+averaged over the posterior of the taste and the items (Bayesian regret; Russo and Van Roy 2014).
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,10 +12,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from truetaste.feedback import Feedback
+from truetaste.feedback import RATING, Feedback
 from truetaste.model.model import Model
 from truetaste.model.ranking.ranker import Query, rank
 from truetaste.model.taste.learner import Learner
+
+CONTENDERS = 64
+"""How many items past a list's length might really be among the best."""
+
+DRAWS = 16
+
+SHARED_ERROR = 0.3
+"""The share of a list's deviation that other lists have in common with it, and never averages out.
+
+They rest on the same tastes and items. docs/regret.md says how this was set.
+"""
+
+DEVIATIONS = 1.645
+"""On each side of the estimate, for an interval of 90%."""
 
 
 class ServedList(NamedTuple):
@@ -33,15 +51,24 @@ class Judgement(NamedTuple):
     exploration_cost: float
     """The part of `regret` that the greedy list would not have had; negative if it paid."""
     shadow: list[int]
+    regret_deviation: float
+    """The posterior standard deviation of `regret`."""
+
+
+def interval(regret: float, deviation: float, lists: float) -> tuple[float, float]:
+    """Where the true regret of some lists probably lies, given the sums of their judgements."""
+    share = (SHARED_ERROR**2 + (1 - SHARED_ERROR**2) / max(lists, 1)) ** 0.5
+    margin = DEVIATIONS * share * max(deviation, 0.0)
+    return max(regret - margin, 0.0), max(regret + margin, 0.0)
 
 
 def judge(
     model: Model, histories: Feedback, lists: Sequence[ServedList], available: NDArray[np.bool_]
 ) -> list[Judgement]:
-    """Judge each list against the best that its query allowed, by its own objective.
+    """Judge each list against the best that its query allowed, whatever its objective, by rating.
 
-    Liking and the labels are today's. What the user had rated, and so their interest, are as
-    they were when the list was served.
+    Liking and the labels are today's, and what the user had rated is as it was then. Where nobody
+    rates, a default list is judged by its own scores, of which no uncertainty is known.
     """
     if not lists:
         return []
@@ -49,21 +76,64 @@ def judge(
     learner.load(histories)
     hindsight = learner.profiles([s.user for s in lists], [s.revision for s in lists])
     shadows = _shadows(model.undefended, histories, lists, available)
-    best = rank(model, hindsight, [s.query._replace(explore=False) for s in lists], available)
-    shown = [
-        _scoring_query([*served.items, *served.greedy, *shadow], served.query, model)
-        for served, shadow in zip(lists, shadows, strict=True)
+    raters = set(histories["user"][model.scale.interpret(histories)["kind"] == RATING].tolist())
+    is_rated = model.scale.known and model.scale.meaning == "scores"
+    queries = [
+        s.query._replace(
+            explore=False, objective="rating" if is_rated or s.user in raters else s.query.objective
+        )
+        for s in lists
     ]
+    wider = [query._replace(n=query.n + CONTENDERS, diversity=0.0) for query in queries]
+    shown = [
+        _scoring_query([*served.items, *served.greedy, *shadow], query, model)
+        for served, shadow, query in zip(lists, shadows, queries, strict=True)
+    ]
+    best, pools = (rank(model, hindsight, each, available) for each in (queries, wider))
     scored = rank(model, hindsight, shown, np.ones_like(available))
+    roots = {user: _root(learner, user) for user in {served.user for served in lists}}
     judgements = []
-    for served, shadow, ideal, page in zip(lists, shadows, best, scored, strict=True):
-        scores = dict(zip(page.items, page.scores, strict=True))
-        regret, undefended, greedy = (
-            _loss(ideal.scores, [scores[item] for item in items if item in scores])
+    for at, (served, shadow) in enumerate(zip(lists, shadows, strict=True)):
+        scores = dict(zip(scored[at].items, scored[at].scores, strict=True))
+        kept, undefended_kept, greedy_kept = (
+            {item: scores[item] for item in items if item in scores}
             for items in (served.items, shadow, served.greedy)
         )
-        judgements.append(Judgement(regret, undefended, regret - greedy, shadow))
+        regret, undefended, greedy = (
+            _loss(best[at].scores, list(each.values()))
+            for each in (kept, undefended_kept, greedy_kept)
+        )
+        unseen = deviation = 0.0
+        if kept and pools[at].items and queries[at].objective == "rating":
+            pool = dict(zip(pools[at].items, pools[at].scores, strict=True))
+            unseen, deviation = _doubt(model, roots[served.user], served, kept, pool)
+        judgements.append(
+            Judgement(regret + unseen, undefended + unseen, regret - greedy, shadow, deviation)
+        )
     return judgements
+
+
+def _root(learner: Learner, user: int) -> NDArray[np.float64]:
+    """A square root of the covariance of a user's taste."""
+    prior = np.diag(learner.model.liking.prior_variance)
+    variances, axes = np.linalg.eigh(learner.fit(user)[0].covariance if user in learner else prior)
+    return axes * np.sqrt(variances.clip(0))
+
+
+def _doubt(
+    model: Model, root: NDArray, served: ServedList, kept: dict[int, float], pool: dict[int, float]
+) -> tuple[float, float]:
+    """How much better the best of `pool` are than they seem; and the deviation of the regret."""
+    scores = pool | kept
+    items, means = np.array(list(scores)), np.array(list(scores.values()))
+    noise = np.random.default_rng([served.user, served.revision]).standard_normal
+    errors = model.liking.vectors[items] @ (root @ noise((len(root), DRAWS // 2)))
+    errors += np.sqrt(model.liking.variances[items])[:, None] * noise((len(items), DRAWS // 2))
+    draws = means[:, None] + np.hstack([errors, -errors])  # antithetic, so their mean is exact
+    length = min(len(kept), len(pool))
+    best = np.sort(draws[: len(pool)], axis=0)[-length:].mean(axis=0)
+    losses = best - draws[[item in kept for item in scores]].mean(axis=0)
+    return max(float(best.mean() - means[:length].mean()), 0.0), float(losses.std())
 
 
 def _scoring_query(items: list[int], query: Query, model: Model) -> Query:

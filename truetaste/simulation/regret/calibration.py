@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from truetaste.model.ranking.regret import ServedList, judge
+from truetaste.model.ranking.regret import ServedList, interval, judge
 from truetaste.simulation.regret.game import Answers, Choice, Items, World, play
 from truetaste.simulation.regret.product import TrueTaste
 
@@ -14,6 +14,8 @@ class Calibration(NamedTuple):
 
     true: float
     estimated: float
+    low: float
+    high: float
     true_undefended: float
     estimated_undefended: float
 
@@ -43,9 +45,13 @@ def calibrate(world: World, policy: TrueTaste) -> Calibration:
         histories = history[np.isin(history["user"], service.users)]
         judgements += judge(service.learner.model, histories, lists, service.available)
     shadows = np.array([each.shadow[0] for each in judgements], np.int32).reshape(world.people, -1)
+    regret = sum(each.regret for each in judgements)
+    low, high = interval(regret, sum(each.regret_deviation for each in judgements), len(judgements))
     return Calibration(
         float(true),
-        sum(each.regret for each in judgements) / world.people,
+        regret / world.people,
+        low / world.people,
+        high / world.people,
         float(sum(world.loss(now, items).mean() for now, items in enumerate(shadows.T))),
         sum(each.undefended_regret for each in judgements) / world.people,
     )

@@ -67,6 +67,7 @@ class Outcome(NamedTuple):
     shadow: list[int] | None = None
     judged_with: Sequence[int] = ()
     """The model's version and the user's revision at the last judging."""
+    regret_deviation: float = 0.0
 
 
 class Due(NamedTuple):
