@@ -59,7 +59,8 @@ def linear(options: argparse.Namespace) -> None:
         tuned(world.noise, world.share, options.libraries),
     )
     quick = {name: peer for name, peer in peers.items() if peer.func not in comparison.LIBRARIES}
-    curves = comparison.compare_linear(world, attacks, quick, together=options.together).curves
+    asked = {"together": options.together, "objective": options.objective}
+    curves = comparison.compare_linear(world, attacks, quick, **asked).curves
     slow = {name: peer for name, peer in peers.items() if name not in quick}
     few = comparison.compare_linear(replace(world, people=LIBRARY_PEOPLE), attacks, slow, ()).curves
     finals = print_table({attack: curves[attack] | few[attack] for attack in attacks})
@@ -91,7 +92,10 @@ def jester_people(seed: int) -> list[Floats]:
 def on_jester(options: argparse.Namespace) -> None:
     """Three splits of the people, pooled."""
     seeds = range(options.seed, options.seed + 3)
-    runs = [comparison.compare_matrix(*jester_people(seed), JESTER_SCALE) for seed in seeds]
+    runs = [
+        comparison.compare_matrix(*jester_people(seed), JESTER_SCALE, objective=options.objective)
+        for seed in seeds
+    ]
     print(f"  ridge: {[run.settings[RIDGE] for run in runs]}")
     finals = print_table(
         {
@@ -141,8 +145,9 @@ def main() -> None:
     parser.add_argument(
         "sections", nargs="*", choices=[[], *SECTIONS], metavar="SECTION", help=", ".join(SECTIONS)
     )
-    parser.add_argument("--people", type=int, default=72, help="in the linear world")
-    parser.add_argument("--together", type=int, default=9, help="people to a service")
+    parser.add_argument("--people", type=int, default=27, help="in the linear world")
+    parser.add_argument("--together", type=int, default=27, help="people to a service")
+    parser.add_argument("--objective", choices=("blend", "rating"), default="blend")
     parser.add_argument("--noise", type=float, default=0.1)
     parser.add_argument("--share", type=float, default=0.2, help="of rounds attacked")
     parser.add_argument(

@@ -1,8 +1,6 @@
 """The demo: its shop, its story, and its command."""
 
 import signal
-import threading
-from contextlib import contextmanager
 from typing import get_args
 
 import httpx
@@ -10,15 +8,13 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.live_regret import demo_by_hand
 from tests.dashboard.conftest import new_page
 from tests.dashboard.scene import view
 from tests.deployment import Deployment
 from tests.servers import eventually
 from tests.service.calls import NOON, pages, refit, refused
-from truetaste.settings import Settings
 from truetaste.simulation.shop import CUSTOMERS, Attack, Shop
-from truetaste_app import server
-from truetaste_app.demo.stage import open_demo
 
 
 def test_true_regret_is_the_rating_lost_against_the_best_unseen_items():
@@ -42,23 +38,6 @@ def test_campaigns_open_new_accounts_and_other_attacks_corrupt_real_ones(kind):
         assert np.mean(abs(errors) > 1) > 0.1
 
 
-@contextmanager
-def demo_by_hand():
-    """A client of the demo, and its traffic, which moves only when stepped."""
-    with server.claim_address(Settings(), "127.0.0.1", 0) as listener:
-        address = server.address_of(listener)
-        with open_demo(address) as (app, traffic), httpx.Client(base_url=address) as api:
-            listener.listen()
-            uvicorn, api.timeout = server.create_server(app), 120
-            thread = threading.Thread(target=uvicorn.run, args=([listener],))
-            thread.start()
-            try:
-                yield api, traffic
-            finally:
-                uvicorn.should_exit = True
-                thread.join()
-
-
 def test_the_opening_attack_is_caught_and_only_the_undefended_curve_climbs():
     with demo_by_hand() as (api, traffic):
         for _ in range(30):
@@ -75,6 +54,8 @@ def test_the_opening_attack_is_caught_and_only_the_undefended_curve_climbs():
             estimate = sum(series["undefended_regret"])
             assert estimate > 3 * sum(series["regret"])
             assert estimate > theirs / 2
+            interval = view(api, "overview")["regret_interval"]
+            assert interval["low"][-1] < ours < interval["high"][-1]
 
         eventually(the_estimate_tells_the_same)
         incidents = view(api, "incidents")["incidents"]["rows"]

@@ -66,7 +66,7 @@ def test_neighbours_are_the_items_most_often_around_and_soon_after():
     reaches = neighbours.AROUND, neighbours.AFTER
     for (items, strengths), reach, known in zip(found, reaches, (usual, 0), strict=True):
         near = np.pad(reach.weights, 1000)[gaps + 1000 + reach.behind]
-        expected = one_hot.T @ (weights * near) @ one_hot - known
+        expected = one_hot.T @ (weights * near) @ one_hot - known - reach.discount
         expected *= np.outer(shrunk**-reach.source_power, shrunk**-reach.target_power)
         np.fill_diagonal(expected, 0)
         assert strengths == pytest.approx(

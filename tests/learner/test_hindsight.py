@@ -29,8 +29,21 @@ def test_a_list_is_judged_by_the_rating_it_lost():
     best, worst = int(truth.argmax()), int(truth.argmin())
     lists = [ServedList(USER, 0, ONE_OF_TEN, [item], [best], None) for item in (best, worst)]
     good, bad = judge(blank_model(), scores(200), lists, EVERYTHING)
-    assert good.regret == 0
-    assert bad.regret == bad.exploration_cost == pytest.approx(np.ptp(truth), abs=0.05)
+    assert 0 <= good.regret < 0.005
+    assert bad.regret - good.regret == pytest.approx(bad.exploration_cost)
+    assert bad.regret == pytest.approx(np.ptp(truth), abs=0.05)
+
+
+def test_a_list_that_follows_an_unsure_taste_is_not_judged_blameless():
+    def judged(ratings):
+        rows = scores(ratings, first=10)
+        (page,) = rank(blank_model(), learnt(rows).profiles([USER]), [ONE_OF_TEN], EVERYTHING)
+        served = ServedList(USER, 0, ONE_OF_TEN, page.greedy, page.greedy, None)
+        return judge(blank_model(), rows, [served], EVERYTHING)[0]
+
+    unsure, sure = judged(2), judged(200)
+    assert unsure.regret > 0.05 > 10 * sure.regret
+    assert unsure.regret_deviation > 5 * sure.regret_deviation
 
 
 def test_an_item_rated_since_was_still_a_choice_then():

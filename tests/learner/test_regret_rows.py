@@ -41,7 +41,7 @@ def test_without_an_attack_it_is_as_good_as_linucb():
 
 
 def test_under_the_five_attacks_it_is_below_its_peers():
-    regret = partial(final, compare_linear(WORLD, ATTACKS, PEERS, together=9))
+    regret = partial(final, compare_linear(WORLD, ATTACKS, PEERS, together=WORLD.people))
     assert regret("TrueTaste", *ATTACKS) < regret("WoLF", *ATTACKS)
     assert regret("TrueTaste", *ATTACKS) < regret("LinUCB", *ATTACKS) / 3
 
@@ -64,6 +64,7 @@ def test_the_estimate_of_regret_is_within_a_quarter_of_the_truth(attack):
     world = replace(WORLD, attack=attack, people=6, rounds=400)
     found = calibrate(world, TrueTaste(world))
     assert found.estimated == pytest.approx(found.true, rel=0.25)
+    assert found.low <= found.true <= found.high <= found.low + found.true / 2
     assert found.estimated_undefended == pytest.approx(found.true_undefended, rel=0.25)
 
 

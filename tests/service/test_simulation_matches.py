@@ -16,7 +16,7 @@ class OverHttp:
         ok(api.post("/v1/items", json=items))
 
     def choose(self, candidates):
-        asked = {"user_id": "u", "item_ids": candidates[0].tolist(), "n": 1, "objective": "rating"}
+        asked = {"user_id": "u", "item_ids": candidates[0].tolist(), "n": 1}
         self.served = ok(self.api.post("/v1/rankings", json=asked))
         (item,) = self.served["items"]
         return Choice(np.array([int(item["item_id"])]), np.array([item["score"]]))
@@ -41,4 +41,5 @@ def test_the_linear_world_gives_the_same_regret_through_http(api):
     regret = ok(api.get("/v1/regret?user_id=u"))
     assert regret["recommendations"] == world.rounds
     assert regret["estimated_regret"] == pytest.approx(served[-1], rel=0.25)
+    assert regret["regret_interval"][0] < served[-1] < regret["regret_interval"][1]
     assert regret["undefended_regret"] > 1.5 * regret["estimated_regret"]

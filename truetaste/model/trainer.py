@@ -12,7 +12,7 @@ from truetaste.model.audience.impressions import NO_LISTS, ShownLists
 from truetaste.model.audience.review import Review
 from truetaste.model.config import ModelConfig
 from truetaste.model.content import Description, fit_content
-from truetaste.model.interest.trainer import fit_interest
+from truetaste.model.interest.trainer import beside_liking, fit_interest
 from truetaste.model.liking.trainer import fit_liking
 from truetaste.model.model import Halves, Model
 from truetaste.model.scale import Scale, learn_scale
@@ -80,6 +80,10 @@ def _fit(
         scale,
         defended,
     )
+    if liking.people:
+        stars = feedback["value"][is_rating & (influence > 0.5)]
+        interest = beside_liking(interest, liking.noise, stars)
+        shadow_interest = beside_liking(shadow_interest, liking.noise, stars)
     shadow = Halves(shadow_liking, shadow_interest) if defended else None
     habits = Habits.of(feedback, influence, scale, n_items)
     return Model(

@@ -17,11 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, routine, step
-from truetaste.model.interest.parameters import RECENT, Habits, Recents
+from truetaste.model.interest.parameters import RECENT, Norms, Recents
 from truetaste.model.spectral import Matrix
 
 ROUNDS = 2
-EVEN_ODDS = 0.5
+EVEN_ODDS = 0.43
 """The familiarity at which an item that the history neither favours nor shuns is half believed."""
 
 FIT, NEUTRAL_FIT = 3.0, 0.5
@@ -75,23 +75,23 @@ def make_scratch(width: int) -> Scratch:
 
 
 @step
-def believe(sources: Matrix, habits: Habits, items: NDArray[np.int32], room: Scratch) -> None:
+def believe(sources: Matrix, norms: Norms, items: NDArray[np.int32], room: Scratch) -> None:
     """Fill the `beliefs` and `turns` of `room` for up to `RECENT` items, oldest first."""
     count = len(items)
     for row, item in enumerate(items):
         bearing = room.bearings[row]
         for axis in range(len(bearing)):
-            bearing[axis] = sources[item, axis] * habits.emphasis[axis]
+            bearing[axis] = sources[item, axis] * norms.emphasis[axis]
         _scale(bearing, 1 / _length(bearing))
         room.sureness[row] = _length(sources[item])
-        familiarity = habits.familiarity[item] if item < len(habits.familiarity) else 1.0
+        familiarity = norms.familiarity[item] if item < len(norms.familiarity) else 1.0
         room.priors[row] = np.log(np.float32(familiarity / EVEN_ODDS + 1e-3))
         room.beliefs[row] = (familiarity + 1e-3) / (familiarity + EVEN_ODDS)
         room.turns[row], room.cosines[row] = 0, np.nan
     for _ in range(ROUNDS):
         _doubt_strays(room, count)
-    if habits.continuity > 0 and count > 1:
-        _find_break(room, count, habits.continuity)
+    if norms.continuity > 0 and count > 1:
+        _find_break(room, count, norms.continuity)
         if room.turns[count - 1] > 0.02:
             _find_return(room, count)
     for row in range(count):
@@ -167,14 +167,14 @@ def _find_return(room: Scratch, count: int) -> None:
 
 
 @kernel
-def believe_all(sources: Matrix, habits: Habits, recents: Recents) -> Matrix:
+def believe_all(sources: Matrix, norms: Norms, recents: Recents) -> Matrix:
     """Fill in the beliefs of `recents`; return each row's cosine across the break before it."""
     room = make_scratch(sources.shape[1])
     cosines = np.full(len(recents.items), np.nan, np.float32)
     for user in range(len(recents.starts) - 1):
         end = recents.starts[user + 1]
         first = max(recents.starts[user], end - RECENT)
-        believe(sources, habits, recents.items[first:end], room)
+        believe(sources, norms, recents.items[first:end], room)
         for row in range(recents.starts[user], end):
             recents.beliefs[row] = room.beliefs[row - first] if row >= first else 0
             cosines[row] = room.cosines[row - first] if row >= first else np.nan

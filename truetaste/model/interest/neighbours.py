@@ -33,6 +33,8 @@ class Reach(NamedTuple):
     """Of each row in turn, starting `behind` rows before this one."""
     source_power: float
     target_power: float
+    discount: float
+    """Taken off each tie, in accounts: most of what one account says alone is chance."""
 
     @property
     def lone_tie(self) -> float:
@@ -40,8 +42,8 @@ class Reach(NamedTuple):
         return SHRINKAGE ** -(self.source_power + self.target_power)
 
 
-AROUND = Reach(32, np.ones(65, np.float32), 1.0, 0.55)
-AFTER = Reach(-1, np.exp(-np.arange(24) / 10).astype(np.float32), 0.65, 0.3)
+AROUND = Reach(32, np.ones(65, np.float32), 1.0, 0.55, 0.0)
+AFTER = Reach(-1, np.exp(-np.arange(24) / 10).astype(np.float32), 0.65, 0.4, 0.7)
 
 
 def neighbours(
@@ -80,7 +82,7 @@ def _strongest(
         count = _tally(trails, by_item, reach, item, totals, found)
         totals[item] = 0
         for place in range(count):
-            scores[place] = totals[found[place]] * rarity[found[place]]
+            scores[place] = (totals[found[place]] - reach.discount) * rarity[found[place]]
             totals[found[place]] = 0
         if not expected.shape[1]:
             _keep_strongest(found[:count], scores[:count], items[item], strengths[item])

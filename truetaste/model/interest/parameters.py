@@ -97,7 +97,7 @@ class Neighbours(NamedTuple):
     strengths: Matrix
 
 
-class Habits(NamedTuple):
+class Norms(NamedTuple):
     """What is usual on this site, against which a user's rows are judged."""
 
     familiarity: Matrix
@@ -122,7 +122,7 @@ class Interest(NamedTuple):
     from_traits: Matrix
     """Takes the traits of an item without feedback to its source."""
     newcomer_size: float
-    habits: Habits
+    norms: Norms
     mix: Mix
 
     def of_newcomers(self, description: Description) -> tuple[Matrix, Matrix, Matrix]:

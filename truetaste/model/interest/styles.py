@@ -26,11 +26,11 @@ WEAKEST_LENGTH = 0.1
 class Style(NamedTuple):
     """What differs between sites. The defaults suit film ratings with times."""
 
-    memory: float = 2.0
+    memory: float = 1.6
     """The age, in rows, at which a row has lost 60% of its weight in the visit."""
     lasting_audience: float = 0.7
-    visit_audience: float = 0.7
-    companions: float = 0.7
+    visit_audience: float = 0.5
+    companions: float = 1.0
     follows: float = 0.4
     lasting_popularity: float = 0.1
     affinity_power: float = 0.6
@@ -40,9 +40,33 @@ class Style(NamedTuple):
     """How far the strongest audiences are put before the weaker ones."""
 
 
-BRIEF = Style(memory=1.2, visit_audience=2.0)
-STEADY = Style(8.0, 1.0, 0.2, 1.5, 0.2, 0.2, 0.8, 0.2)
-UNORDERED = Style(1000.0, 1.0, 0.0, 1.5, 0.0, 0.3, 1.3, 0.0, 0.9)
+BRIEF = Style(
+    memory=1.0,
+    lasting_audience=0.1,
+    visit_audience=5.0,
+    follows=0.7,
+    affinity_power=0.8,
+    follows_power=0.1,
+    likeness=0.5,
+)
+STEADY = Style(
+    memory=8.0,
+    lasting_audience=1.0,
+    visit_audience=0.2,
+    companions=1.5,
+    follows=0.2,
+    lasting_popularity=0.2,
+    affinity_power=0.8,
+    follows_power=0.2,
+)
+UNORDERED = STEADY._replace(
+    memory=1000.0,
+    visit_audience=0.0,
+    follows=0.0,
+    lasting_popularity=0.3,
+    affinity_power=1.3,
+    likeness=0.9,
+)
 STYLES = BRIEF, Style(), STEADY, UNORDERED
 STRONG_LIKENESS, STRONG_FOCUS = 2.0, 0.7
 

@@ -16,7 +16,7 @@ from truetaste.model.interest.engagements import (
     scrambled,
 )
 from truetaste.model.interest.neighbours import neighbours
-from truetaste.model.interest.parameters import PULLS, Habits, Interest, Mix
+from truetaste.model.interest.parameters import PULLS, Interest, Mix, Norms
 from truetaste.model.interest.styles import (
     STRONG_FOCUS,
     STRONG_LIKENESS,
@@ -32,13 +32,16 @@ from truetaste.model.spectral import Matrix, unit_rows
 UNIT = 0.42
 """One unit of log odds is worth this share of the rating scale."""
 
+USUALLY_UNEXPLAINED = 0.4
+"""Of the variance of ratings. It is 0.5 to 0.7 on MovieLens, MovieTweetings and Amazon."""
+
 SAMPLED_PEOPLE = 200
 FEWEST_BREAKS = 100
 """With fewer places at which to compare a history with itself, no continuity is known."""
 
-TRIAL_ROWS, TRIAL_USERS, TRIAL_DEPTH = 100_000, 600, 20
-FEWEST_TRIAL_USERS = 30
-CONVINCING = 2.0
+TRIAL_ROWS, HIDDEN_ROWS, TRIAL_DEPTH = 100_000, 5000, 20
+FEWEST_TRIAL_USERS, MOST_TRIAL_USERS = 30, 2000
+CONVINCING = 2.5
 """Standard errors by which a style must beat the current one to replace it."""
 
 
@@ -65,6 +68,16 @@ def fit_interest(
         return interest, interest
     everything = Engagements.of(rows, np.ones_like(influence), scale, heeds_answers)
     return interest, fit(everything).mixed(style)
+
+
+def beside_liking(interest: Interest, noise: float, ratings: NDArray[np.float64]) -> Interest:
+    """Where tastes explain nearly all of the ratings, a star of liking outweighs more interest.
+
+    It is evidence, whose weight in log odds is its precision.
+    """
+    unexplained = noise / ratings.var() if len(ratings) and ratings.var() > 0 else 1.0
+    share = float(np.clip(unexplained / USUALLY_UNEXPLAINED, 0.3, 1)) ** 2
+    return interest._replace(mix=interest.mix._replace(unit=interest.mix.unit * share))
 
 
 def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
@@ -102,14 +115,14 @@ def _fit_parts(
     targets[:, :-1] += (1 - known) * guesses * newcomer_size
 
     familiarity = sizes / mean_size if mean_size else sizes[:0]
-    habits = Habits(familiarity, audiences.strengths**0.35, 0.0, heeds_answers)
+    norms = Norms(familiarity, audiences.strengths**0.35, 0.0, heeds_answers)
     sample = rows.sample(SAMPLED_PEOPLE / max(rows.people, 1)).recents()
     if is_ordered:
-        cosines = believe_all(sources, habits._replace(continuity=1.0), sample)
-        habits = habits._replace(continuity=_continuity(cosines))
-    believe_all(sources, habits, sample)
+        cosines = believe_all(sources, norms._replace(continuity=1.0), sample)
+        norms = norms._replace(continuity=_continuity(cosines))
+    believe_all(sources, norms, sample)
     ties = neighbours(trails, sizes, seconded, audiences)
-    interest = Interest(sources, targets, traits, *ties, from_traits, newcomer_size, habits, blank)
+    interest = Interest(sources, targets, traits, *ties, from_traits, newcomer_size, norms, blank)
     return Parts(interest, audiences.strengths, sample, rows.people)
 
 
@@ -124,7 +137,7 @@ def _continuity(cosines: Matrix) -> float:
     cosines = cosines[~np.isnan(cosines)]
     if len(cosines) < FEWEST_BREAKS:
         return 0.0
-    return float(np.clip(1.2 * np.median(cosines), 0, 1) ** 2.5)
+    return float(np.clip(1.2 * np.median(cosines), 0, 1) ** 3.5)
 
 
 def _choose_style(
@@ -137,12 +150,13 @@ def _choose_style(
     on_trial = lengths >= 5
     if on_trial.sum() < FEWEST_TRIAL_USERS:
         return usual
-    on_trial &= scrambled(~rows.users[starts[:-1]]) < TRIAL_USERS / on_trial.sum()
+    share = min(HIDDEN_ROWS / (lengths // 5).clip(max=10).sum(), MOST_TRIAL_USERS / on_trial.sum())
+    on_trial &= scrambled(~rows.users[starts[:-1]]) < share
     owner = np.repeat(np.arange(len(lengths)), lengths)
     hidden = np.arange(len(owner)) >= (starts[1:] - on_trial * (lengths // 5))[owner]
     parts = fit(rows.take(~hidden))
     recents = rows.take(on_trial[owner] & ~hidden).recents()
-    believe_all(parts.interest.sources, parts.interest.habits, recents)
+    believe_all(parts.interest.sources, parts.interest.norms, recents)
     wanted = hidden & (PULLS[rows.codes] > 0.9)
     wanted_pairs = owner[wanted] << 32 | rows.items[wanted]
 

@@ -126,7 +126,7 @@ def _doubt(
     """How much better the best of `pool` are than they seem; and the deviation of the regret."""
     scores = pool | kept
     items, means = np.array(list(scores)), np.array(list(scores.values()))
-    noise = np.random.default_rng([served.user, served.revision]).standard_normal
+    noise = np.random.default_rng([served.user, *served.items]).standard_normal
     errors = model.liking.vectors[items] @ (root @ noise((len(root), DRAWS // 2)))
     errors += np.sqrt(model.liking.variances[items])[:, None] * noise((len(items), DRAWS // 2))
     draws = means[:, None] + np.hstack([errors, -errors])  # antithetic, so their mean is exact

@@ -19,13 +19,13 @@ from numpy.typing import NDArray
 
 from truetaste.compiled import kernel, routine, step
 from truetaste.feedback import RATING, Reason
-from truetaste.fraud.decision.rulings import GENUINE
-from truetaste.model.interest.belief import LIKELY_TURN, Scratch, believe, make_scratch
-from truetaste.model.interest.parameters import PULLS, RECENT, Habits
+from truetaste.model.interest.belief import make_scratch
+from truetaste.model.interest.parameters import PULLS, RECENT
 from truetaste.model.model import Model
 from truetaste.model.ranking.exploration import Spreads
 from truetaste.model.scale import COUNTED
 from truetaste.model.spectral import Matrix
+from truetaste.model.taste.row_beliefs import FULL_BELIEF, Judge, belief_bytes
 from truetaste.model.taste.state import ROW, UserStates
 from truetaste.regression._solvers.formulas import Floats
 from truetaste.regression._solvers.streaming.state import Record, Records
@@ -83,14 +83,6 @@ class ProfileBatch(NamedTuple):
     seen: NDArray[np.bool_]
 
 
-class Judge(NamedTuple):
-    """What it takes of a model to say how far each row is believed."""
-
-    sources: Matrix
-    habits: Habits
-    defended: bool
-
-
 def read_profile(model: Model, data: bytes) -> Profile:
     header, batch = np.frombuffer(data, HEADER, 1)[0], unpack(model, [data])
     return Profile(
@@ -120,7 +112,7 @@ def pack(
     model: Model, states: UserStates, slots: Keys, trust: Floats, revisions: Keys
 ) -> list[bytes]:
     """Profiles with the rows up to `revisions`, given the fraud scan's `trust` in each user."""
-    judge = Judge(model.interest.sources, model.interest.habits, model.defended)
+    judge = Judge(model.interest.sources, model.interest.norms, model.defended)
     data, ends = _pack(states, judge, slots, trust, revisions)
     joined = data.tobytes()
     return [joined[start:end] for start, end in pairwise(ends.tolist())]
@@ -147,7 +139,7 @@ def _pack(
         at = HEADER_BYTES + _write_taste(
             out[HEADER_BYTES:], header, states.coefs[slot], states.covariances[slot]
         )
-        beliefs = _beliefs(judge, items[first_coded:], rows[first_coded:], room)
+        beliefs = belief_bytes(judge, items[first_coded:], rows[first_coded:], room)
         at += _write_entries(out[at:], header, items, rows, beliefs)
         ends[user + 1] = ends[user] + at
     return data[: ends[-1]], ends
@@ -181,26 +173,6 @@ def _summarise(header: Record, items: NDArray[np.int32], rows: Records, trust: f
     header.trust = min(trust, 1 - doubted / (len(rows) + 1))
     header.width = 2 if highest < 1 << 15 else 3 if highest < 1 << 23 else 4
     return first_coded
-
-
-@routine
-def _beliefs(judge: Judge, items: NDArray[np.int32], rows: Records, room: Scratch) -> NDArray:
-    """The byte of belief of each row. At most `RECENT` of them are trusted."""
-    beliefs, judged, count = np.zeros(len(rows), np.int8), np.empty((2, RECENT), np.int32), 0
-    for at, row in enumerate(rows):
-        is_answer = row.served and row.kind == RATING
-        if row.label == Reason.TRUSTED and (judge.habits.heeds_answers or not is_answer):
-            beliefs[at] = 127
-            is_dislike = row.kind != RATING and row.value < 0
-            if row.ruling != GENUINE and not is_dislike and items[at] < len(judge.sources):
-                judged[0, count], judged[1, count] = at, items[at]
-                count += 1
-    if judge.defended:
-        believe(judge.sources, judge.habits, judged[1, :count], room)
-        for case, at in enumerate(judged[0, :count]):
-            size = max(int(0.5 + 127 * room.beliefs[case]), 1)
-            beliefs[at] = -size if room.turns[case] > LIKELY_TURN else size
-    return beliefs
 
 
 @routine
@@ -297,7 +269,11 @@ def _unpack(data: Bytes, sizes: Keys, prior_mean: Floats, variance: Floats, nois
                 if row >= entries - coded:
                     place = at + entries * width + row - (entries - coded)
                     code, belief = np.int8(data[place]), np.int8(data[place + coded])
-                codes[count], beliefs[count], in_turn[count] = code, abs(belief) / 127, belief < 0
+                codes[count], beliefs[count], in_turn[count] = (
+                    code,
+                    abs(belief) / FULL_BELIEF,
+                    belief < 0,
+                )
                 turning[user] = belief < 0 if PULLS[code] > 0 else turning[user]
                 count += 1
             data = data[sizes[user] :]

@@ -1,6 +1,6 @@
 // The regret chart: both models' estimates, the incidents, and in the demo the truth.
 
-import { chart, legend, line, TIME_AXIS } from "../charts.js";
+import { chart, colour, legend, line, TIME_AXIS } from "../charts.js";
 import { h } from "../dom.js";
 import { amount, cumulative, date, decimal, sum } from "../format.js";
 import { badge, card, empty, stat } from "../parts.js";
@@ -13,11 +13,23 @@ const MODELS = [
 /** The axis reaches this share of the rating scale a list, so that noise looks like no climb. */
 const LEAST_HEIGHT = 0.01;
 
-export function regretCard({ series, scale, incidents, holdout, demo }) {
+function band(times, { low, high }) {
+  return {
+    type: "scatter",
+    mode: "none",
+    x: [...times, ...times.toReversed()],
+    y: [...high, ...low.toReversed()],
+    fill: "toself",
+    fillcolor: colour("defended", 0.2),
+    hoverinfo: "skip",
+  };
+}
+
+export function regretCard({ series, regret_interval: interval, scale, incidents, holdout, demo }) {
   const words = {
     title: ["Cumulative regret ", badge("estimate", "neutral")],
     about:
-      "Rating lost against the best choice; lower is better. The robust model is the judge, so it sees few of its own errors.",
+      "Rating lost against the best choice; lower is better. The robust model is the judge, and the band shows how unsure it is.",
   };
   const lists = sum(series.lists);
   if (!lists) {
@@ -36,17 +48,21 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
     (1 - (holdout?.holdout_lists / (holdout?.holdout_lists + holdout?.defended_lists) || 0));
   const figures = MODELS.map(([name, metric, tone]) => {
     const total = sum(series[metric]);
-    const note = demo
-      ? `true regret: ${amount(sum(demo.truth[metric]))}`
-      : `${decimal(total / judged, 3)} a list`;
-    return stat(`${name}, estimated`, amount(total), note, tone);
+    const notes = [
+      metric === "regret" && `${amount(interval.low.at(-1))} to ${amount(interval.high.at(-1))}`,
+      demo
+        ? `true regret: ${amount(sum(demo.truth[metric]))}`
+        : `${decimal(total / judged, 3)} a list`,
+    ];
+    return stat(`${name}, estimated`, amount(total), notes.filter(Boolean).join("; "), tone);
   });
   const curves = (source, kind, style) =>
     MODELS.map(([name, metric, tone]) =>
       line(`${name}, ${kind}`, tone, source.times.map(date), cumulative(source[metric]), style),
     );
   const traces = [
-    ...curves(series, "estimated", { filled: true }),
+    band(series.times.map(date), interval),
+    ...curves(series, "estimated"),
     ...(demo ? curves(demo.truth, "true", { dash: "2px,3px" }) : []),
   ];
   const highest = Math.max(...traces.flatMap((trace) => trace.y));
@@ -76,6 +92,7 @@ export function regretCard({ series, scale, incidents, holdout, demo }) {
     chart(`Cumulative estimated regret: ${totals.join(", ")}`, figure, "tall"),
     legend(
       ...MODELS.map(([name, , tone]) => [`${name}, estimated`, tone, "solid"]),
+      ["Likely range", "defended"],
       demo && ["True regret, known only in the demo", "neutral", "dotted"],
       marks.key,
     ),
