@@ -5,7 +5,7 @@ export const isDemo = document.documentElement.dataset.mode === "demo";
 /** The address names only the choices that differ from these. */
 const DEFAULTS = {
   seconds: isDemo ? "300" : "86400",
-  objective: isDemo ? "rating" : "blend",
+  objective: "blend",
   spacing: "time",
   state: "open",
   kind: "",

@@ -80,13 +80,10 @@ export function regretCard({ series, regret_interval: interval, scale, incidents
     h(
       "div.figures",
       figures,
-      h(
-        "div.optional",
-        stat(
-          "Exploration, estimated",
-          amount(sum(series.exploration_cost)),
-          "part of TrueTaste’s regret",
-        ),
+      stat(
+        "Exploration, estimated",
+        amount(sum(series.exploration_cost)),
+        "part of TrueTaste’s regret",
       ),
     ),
     chart(`Cumulative estimated regret: ${totals.join(", ")}`, figure, "tall"),
