@@ -83,7 +83,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", nargs="+", choices=WORLDS, default=[*WORLDS])
     parser.add_argument("--runs", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=100, help="seeds below 10 set the interval")
+    parser.add_argument("--seed", type=int, default=100)
     options = parser.parse_args()
     for world in options.worlds:
         print_row(world, ["true", "estimated", "low", "high", "true shadow", "estimated"])

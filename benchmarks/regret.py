@@ -80,7 +80,7 @@ def flipped_start(options: argparse.Namespace) -> None:
         for row in csv.DictReader(file):
             share = int(row["flipped_rounds"]) / FlippedStartWorld.rounds
             world = FlippedStartWorld(share=share, people=4, seed=options.seed)
-            ours = play(world, TrueTaste(world))[:, -1]
+            ours = play(world, TrueTaste(world, objective=options.objective))[:, -1]
             print_row(row["flipped_rounds"], [mean_and_error(ours), f"{float(row['cw_oful']):.1f}"])
 
 
@@ -119,7 +119,9 @@ def recovery(options: argparse.Namespace) -> None:
     for scenario, moments in cases.items():
         for moment in moments:
             world = LinearWorld(scenario, moment / 1000, people=9, seed=options.seed)
-            rounds = comparison.rounds_to_recover(play(world, TrueTaste(world)), moment)
+            rounds = comparison.rounds_to_recover(
+                play(world, TrueTaste(world, objective=options.objective)), moment
+            )
             print_row(scenario, [str(moment), f"{np.median(rounds):.0f}", f"{rounds.max():.0f}"])
 
 
@@ -128,7 +130,11 @@ def methods(options: argparse.Namespace) -> None:
         print(f"  item vectors off by {blur}")
         world = LinearWorld(people=18, rounds=500, blur=blur, seed=options.seed)
         attacks, names = ("none", "flip", "promote", "hijack"), ("amrr", "irls", "minimax")
-        print_table(comparison.compare_linear(world, attacks, {}, names, options.together).curves)
+        print_table(
+            comparison.compare_linear(
+                world, attacks, {}, names, options.together, options.objective
+            ).curves
+        )
 
 
 SECTIONS = {

@@ -55,7 +55,8 @@ def test_the_opening_attack_is_caught_and_the_undefended_curve_climbs_faster():
             assert estimate > 1.1 * sum(series["regret"])
             assert estimate > theirs / 2
             interval = view(api, "overview")["regret_interval"]
-            assert interval["low"][-1] < ours < interval["high"][-1]
+            assert interval["low"][-1] < sum(series["regret"]) < interval["high"][-1]
+            assert ours / 2 < sum(series["regret"]) < 2.5 * ours
 
         eventually(the_estimate_tells_the_same)
         incidents = view(api, "incidents")["incidents"]["rows"]

@@ -25,11 +25,11 @@ DRAWS = 16
 SHARED_ERROR = 0.3
 """The share of a list's deviation that other lists have in common with it, and never averages out.
 
-They rest on the same tastes and items. docs/regret.md says how this was set.
+They rest on the same tastes and items. The figure is a judgement, which docs/regret.md checks.
 """
 
 DEVIATIONS = 1.645
-"""On each side of the estimate, for an interval of 90%."""
+"""On each side of the estimate: 90% of a normal distribution."""
 
 
 class ServedList(NamedTuple):
