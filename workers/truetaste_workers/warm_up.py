@@ -13,6 +13,7 @@ from truetaste.model.model import Model
 from truetaste.model.ranking.explanation import explain
 from truetaste.model.ranking.ranker import Query, rank, similar
 from truetaste.model.ranking.regret import ServedList, judge
+from truetaste.model.ranking.trial_slots import choose_debut
 from truetaste.model.taste.learner import Learner
 from truetaste.model.trainer import train
 from truetaste.serving.tastes import Tastes
@@ -37,8 +38,10 @@ def warm_up() -> None:
     learner.learn(rows[:1].copy())
     learner.relabelled()
     Tastes(model).learn(rows)
-    queries = [Query(3), Query(3, candidates=np.arange(5, dtype=np.int32))]
+    keys = np.arange(5, dtype=np.int32)
+    queries = [Query(3), Query(3, candidates=keys)]
     page, _ = rank(model, learner.profiles(np.arange(2)), queries, available)
+    choose_debut(model, queries[0], keys[:3], keys[3:], available)
     explain(model, rows[rows["user"] == 0], page.items)
     similar(model, 0, 3, available)
     judge(model, rows, [ServedList(0, ROWS, queries[0], page.items, page.greedy, None)], available)

@@ -12,10 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, routine
 from truetaste.feedback import RATING, Feedback
 from truetaste.model.model import Model
 from truetaste.model.ranking.ranker import Query, rank
+from truetaste.model.ranking.top_k import clear, insert
+from truetaste.model.spectral import Matrix
 from truetaste.model.taste.learner import Learner
+from truetaste.regression._solvers.formulas import Floats
 
 CONTENDERS = 64
 """How many items past a list's length might really be among the best."""
@@ -86,12 +90,12 @@ def judge(
     ]
     wider = [query._replace(n=query.n + CONTENDERS, diversity=0.0) for query in queries]
     shown = [
-        _scoring_query([*served.items, *served.greedy, *shadow], query, model)
+        _scoring_query([*served.items, *served.greedy, *shadow], query, model.n_items)
         for served, shadow, query in zip(lists, shadows, queries, strict=True)
     ]
     best, pools = (rank(model, hindsight, each, available) for each in (queries, wider))
     scored = rank(model, hindsight, shown, np.ones_like(available))
-    roots = {user: _root(learner, user) for user in {served.user for served in lists}}
+    roots = _roots(learner, [served.user for served in lists])
     judgements = []
     for at, (served, shadow) in enumerate(zip(lists, shadows, strict=True)):
         scores = dict(zip(scored[at].items, scored[at].scores, strict=True))
@@ -106,18 +110,17 @@ def judge(
         unseen = deviation = 0.0
         if kept and pools[at].items and queries[at].objective == "rating":
             pool = dict(zip(pools[at].items, pools[at].scores, strict=True))
-            unseen, deviation = _doubt(model, roots[served.user], served, kept, pool)
+            unseen, deviation = _doubt(model, roots[at], served, kept, pool)
         judgements.append(
             Judgement(regret + unseen, undefended + unseen, regret - greedy, shadow, deviation)
         )
     return judgements
 
 
-def _root(learner: Learner, user: int) -> NDArray[np.float64]:
-    """A square root of the covariance of a user's taste."""
-    prior = np.diag(learner.model.liking.prior_variance)
-    variances, axes = np.linalg.eigh(learner.fit(user)[0].covariance if user in learner else prior)
-    return axes * np.sqrt(variances.clip(0))
+def _roots(learner: Learner, users: list[int]) -> NDArray[np.float64]:
+    """A square root of the covariance of each user's taste."""
+    variances, axes = np.linalg.eigh(learner.covariances(users))
+    return axes * np.sqrt(variances.clip(0))[:, None]
 
 
 def _doubt(
@@ -126,25 +129,58 @@ def _doubt(
     """How much better the best of `pool` are than they seem; and the deviation of the regret."""
     scores = pool | kept
     items, means = np.array(list(scores)), np.array(list(scores.values()))
-    noise = np.random.default_rng([served.user, *served.items]).standard_normal
-    errors = model.liking.vectors[items] @ (root @ noise((len(root), DRAWS // 2)))
-    errors += np.sqrt(model.liking.variances[items])[:, None] * noise((len(items), DRAWS // 2))
-    draws = means[:, None] + np.hstack([errors, -errors])  # antithetic, so their mean is exact
-    length = min(len(kept), len(pool))
-    best = np.sort(draws[: len(pool)], axis=0)[-length:].mean(axis=0)
-    losses = best - draws[[item in kept for item in scores]].mean(axis=0)
-    return max(float(best.mean() - means[:length].mean()), 0.0), float(losses.std())
+    rng = np.random.default_rng([served.user, *served.items])
+    noise = rng.standard_normal((len(root) + len(items), DRAWS // 2))
+    taste, is_kept = root @ noise[: len(root)], np.array([item in kept for item in scores])
+    vectors, variances = model.liking.vectors, model.liking.variances
+    return _draw(vectors, variances, taste, noise[len(root) :], items, means, is_kept, len(pool))
 
 
-def _scoring_query(items: list[int], query: Query, model: Model) -> Query:
-    candidates = np.array(sorted({item for item in items if item < model.n_items}), np.int32)
-    scoring = Query(max(len(candidates), 1), query.objective, explore=False, candidates=candidates)
-    return scoring._replace(basket=query.basket, boosts=query.boosts)
+@kernel
+def _draw(
+    vectors: Matrix,
+    variances: Matrix,
+    taste_errors: Floats,
+    item_noise: Floats,
+    items: NDArray[np.int64],
+    means: Floats,
+    is_kept: NDArray[np.bool_],
+    pooled: int,
+) -> tuple[float, float]:
+    """`_doubt`, from a column of noise for each pair of draws. The pool's items come first."""
+    losses, gains, scores = np.empty(DRAWS), np.empty(DRAWS), np.empty(len(items))
+    length = min(is_kept.sum(), pooled)
+    for draw in range(DRAWS):
+        column, sign = draw // 2, 1 - 2 * (draw % 2)  # antithetic, so their mean is exact
+        for at, item in enumerate(items):
+            error = np.sqrt(variances[item]) * item_noise[at, column]
+            for axis in range(len(taste_errors)):
+                error += vectors[item, axis] * taste_errors[axis, column]
+            scores[at] = means[at] + sign * error
+        best = _mean_of_best(scores[:pooled], length)
+        gains[draw], losses[draw] = best - means[:length].mean(), best - scores[is_kept].mean()
+    has_choice = pooled > length
+    return max(gains.mean(), 0.0) if has_choice else 0.0, losses.std()
+
+
+@routine
+def _mean_of_best(scores: Floats, count: int) -> float:
+    places, best = np.empty(count, np.int32), np.empty(count)
+    clear(places, best)
+    for place, score in enumerate(scores):
+        insert(places, best, place, score)
+    return best.mean()
+
+
+def _scoring_query(items: list[int], query: Query, n_items: int) -> Query:
+    candidates = np.array(sorted({item for item in items if item < n_items}), np.int32)
+    n, basket, boosts = max(len(candidates), 1), query.basket, query.boosts
+    return Query(n, query.objective, False, candidates, basket=basket, boosts=boosts)
 
 
 def _loss(ideal: list[float], scores: list[float]) -> float:
     pairs = list(zip(sorted(ideal, reverse=True), sorted(scores, reverse=True), strict=False))
-    return sum(max(best - score, 0.0) for best, score in pairs) / max(len(pairs), 1)
+    return sum([best - score for best, score in pairs if best > score]) / max(len(pairs), 1)
 
 
 def _shadows(

@@ -21,8 +21,9 @@ def take_best(
     for start in range(0, len(scores), LANES):
         stretch, allowed = scores[start : start + LANES], mask[start : start + LANES]
         for lane in range(len(stretch)):
-            score, peak = stretch[lane], peaks[lane]
-            peaks[lane] = score if allowed[lane] & (score > peak) else peak
+            # A comparison here would compile to a masked store, which is three times as slow.
+            score = stretch[lane]
+            peaks[lane] = np.fmax(peaks[lane], score if allowed[lane] else np.float32(-np.inf))
     bar = np.float32(-3e38)
     for lane in range(LANES):
         # Counting, unlike sorting, has no branch to mispredict.

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
+from truetaste.compiled import kernel, routine
 from truetaste.model.audience.placement import find_trials
 from truetaste.model.model import Model
 from truetaste.model.ranking.orders import TRAITS_SHARE
 from truetaste.model.ranking.query import Keys, Mask, Page, Query
+from truetaste.model.ranking.top_k import clear, insert
+from truetaste.model.spectral import Matrix
+from truetaste.regression._solvers.factorization import dot
 
 DEBUT_SHARE = 0.15
 """Of the lists of those whom a new item suits best, the share whose last place it gets."""
@@ -53,20 +58,66 @@ def choose_debut(
     """The new item that the lot draws, if any, and its chance. Likely ones suit the user."""
     if len(page) < query.n or page[-1] < 0:
         return None
-    is_free = query.mask(available).copy()
-    is_free[page] = is_free[seen[seen < len(is_free)]] = False
-    if not len(new := model.new_items[is_free[model.new_items]]):
-        return None
-    traits = model.interest.traits
-    own = seen[seen < len(traits)][-OWN_ITEMS:]
-    own = own if len(own) else page
-    audience = model.interest.from_traits @ model.interest.sources[own].sum(axis=0)
-    liked = (1 - TRAITS_SHARE) * audience + TRAITS_SHARE * traits[own].sum(axis=0)
-    likeness, usual = traits[new] @ liked, np.sort(traits[:: 1 + len(traits) // YARDSTICKS] @ liked)
-    low, high = usual[len(usual) // 4], usual[-1]
-    fits = (((likeness - low + 1e-6) / (high - low + 1e-6)).clip(0, 1) ** 6).clip(LEAST_FIT)
+    interest = model.interest
+    spaces = interest.traits, interest.sources, interest.from_traits
+    item, chance = _draw(*spaces, model.new_items, query.mask(available), page, seen, query.lot)
+    return (item, chance) if item >= 0 else None
+
+
+@kernel
+def _draw(
+    traits: Matrix,
+    sources: Matrix,
+    from_traits: Matrix,
+    new_items: NDArray[np.int64],
+    allowed: Mask,
+    page: Keys,
+    seen: Keys,
+    lot: float,
+) -> tuple[int, float]:
+    known = seen[seen < len(traits)]
+    liked = _liked_traits(traits, sources, from_traits, known[-OWN_ITEMS:] if len(known) else page)
+    low, high = _usual_likeness(traits, liked)
+    is_free = allowed.copy()
+    for taken in page, known:
+        for item in taken:
+            is_free[item] = False
     # The latest first, or a back catalogue that nobody wants would crowd out today's arrivals.
-    claims = fits / np.arange(len(new), 0, -1)
-    chances = DEBUT_SHARE * claims / max(claims.sum(), 1)
-    drawn = np.searchsorted(chances.cumsum(), query.lot)
-    return (int(new[drawn]), float(chances[drawn])) if drawn < len(new) else None
+    claims, later, total = np.zeros(len(new_items)), 0, 0.0
+    for at in range(len(new_items) - 1, -1, -1):
+        if is_free[new_items[at]]:
+            fit = (dot(traits[new_items[at]], liked) - low + 1e-6) / (high - low + 1e-6)
+            later += 1
+            claims[at] = max(min(max(fit, 0.0), 1.0) ** 6, LEAST_FIT) / later
+            total += claims[at]
+    for at, claim in enumerate(claims):
+        chance = DEBUT_SHARE * claim / max(total, 1.0)
+        if lot < chance:
+            return new_items[at], chance
+        lot -= chance
+    return -1, 0.0
+
+
+@routine
+def _liked_traits(traits: Matrix, sources: Matrix, from_traits: Matrix, own: Keys) -> Matrix:
+    """Those of the user's own items, and those that draw the same audience."""
+    liked, audience = np.zeros(traits.shape[1], np.float32), np.zeros(sources.shape[1], np.float32)
+    for item in own:
+        for axis in range(len(audience)):
+            audience[axis] += sources[item, axis]
+        for axis in range(len(liked)):
+            liked[axis] += TRAITS_SHARE * traits[item, axis]
+    for axis in range(len(liked)):
+        liked[axis] += (1 - TRAITS_SHARE) * dot(from_traits[axis], audience)
+    return liked
+
+
+@routine
+def _usual_likeness(traits: Matrix, liked: Matrix) -> tuple[float, float]:
+    """The lower quartile of the yardsticks, and the highest."""
+    yardsticks = range(0, len(traits), 1 + len(traits) // YARDSTICKS)
+    items, falling = np.empty(len(yardsticks), np.int32), np.empty(len(yardsticks), np.float32)
+    clear(items, falling)
+    for item in yardsticks:
+        insert(items, falling, item, dot(traits[item], liked))
+    return falling[-1 - len(falling) // 4], falling[0]

@@ -65,6 +65,14 @@ class Learner:
         rows = weighted_rows(current, window, terms.regression)
         return current.fit, rows, places - states.accounts[slot]["start"]
 
+    def covariances(self, users: list[int]) -> NDArray[np.float64]:
+        """Of each user's taste. An unknown user's is the prior's."""
+        covariances = self._users.states.covariances[self._users.find(np.array(users, np.int64))]
+        covariances[[user not in self for user in users]] = np.diag(
+            self.model.liking.prior_variance
+        )
+        return covariances
+
     def labels(self, user: int) -> NDArray[np.uint8]:
         """The `Reason` of each of a user's rows, in history order."""
         states = self._users.states
