@@ -149,7 +149,7 @@ def _share_of_usual(record: NDArray) -> Weights:
     # One row is no record: it may be the very vote in question.
     others = np.maximum(record - 1, 0)
     usual = min(np.quantile(others, USUAL) / 3, FULL_RECORD)
-    return np.minimum(others / usual, 1) if usual else np.ones(len(record))
+    return np.minimum(others / usual, 1) ** 2 if usual else np.ones(len(record))
 
 
 def _with_loans(

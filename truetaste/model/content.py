@@ -66,7 +66,8 @@ def fit_content(items: Sequence[ItemFacts]) -> tuple[Content, Description]:
     counts, terms = _count_terms(items)
     frequency = np.bincount(counts.indices, minlength=len(terms))
     shared = frequency > 1
-    rarity = np.log((1 + len(items)) / frequency[shared]).astype(np.float32)
+    described = np.count_nonzero(np.diff(counts.indptr))
+    rarity = np.log((1 + described) / frequency[shared]).astype(np.float32)
     # The square root keeps common tags such as genres ahead of the many rare words.
     weighted = (counts[:, shared] * np.sqrt(rarity)).tocsr()
     _, directions = leading_directions(

@@ -61,6 +61,10 @@ class Ratings(NamedTuple):
     def n_users(self) -> int:
         return len(self.by_user.starts) - 1
 
+    def presence(self, influence: Matrix) -> NDArray[np.float64]:
+        """Up to 1, how far each item counts among items. Any account can invent thousands."""
+        return np.bincount(self.items, influence, len(self.by_item.starts) - 1).clip(max=1)
+
     def sum_by_user(self, numbers: Matrix) -> Matrix:
         return np.add.reduceat(numbers, self.by_user.starts[:-1])
 
@@ -168,8 +172,8 @@ def believing_all(ratings: Ratings, fit: Factorisation) -> Factorisation:
 
 def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) -> Factorisation:
     """Priors that share the variance out evenly, and items from a spectral guess."""
-    owners = ratings.n_users + np.count_nonzero(np.diff(ratings.by_item.starts))
-    supported = len(ratings.values) // (owners * RATINGS_A_PARAMETER)
+    presence = ratings.presence(influence)
+    supported = influence.sum() / ((ratings.n_users + presence.sum()) * RATINGS_A_PARAMETER)
     rank = int(np.clip(supported, FEWEST_FACTORS, MOST_FACTORS))
     width, noise = columns + rank + 1, 0.6
     coefficients = np.zeros((features.shape[1], width), np.float32)
@@ -179,7 +183,7 @@ def _start(ratings: Ratings, influence: Matrix, features: Matrix, columns: int) 
     item_variances = np.r_[np.zeros(columns), np.full(rank, 0.01), 0.2].astype(np.float32)
     items = Side(Factors.exact(means), features, coefficients, item_variances)
 
-    length = max(float((means[:, 1:columns] ** 2).sum(axis=1).mean()), 1e-6)
+    length = max(float(np.average((means[:, 1:columns] ** 2).sum(axis=1), weights=presence)), 1e-6)
     users = Side(
         Factors.exact(np.zeros((ratings.n_users, width), np.float32)),
         np.ones((ratings.n_users, 1), np.float32),

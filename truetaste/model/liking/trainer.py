@@ -46,7 +46,9 @@ def fit_liking(
     span = (scale.high - scale.low) / spread if robust else np.inf
     novelty = NOVELTY_WITH_VECTORS if description.vectors.size else 1.0
     fit = factorise(ratings, influence, np.hstack([known, audience]), columns, span, novelty)
-    basis, taste_mean, taste_variance = _independent_basis(fit, columns)
+    basis, taste_mean, taste_variance = _independent_basis(
+        fit, columns, ratings.presence(influence)
+    )
 
     def in_own_units(fit: Factorisation) -> Liking:
         items, users = fit.items, fit.users
@@ -80,7 +82,9 @@ def fit_liking(
     return liking, in_own_units(believing_all(ratings, fit))
 
 
-def _independent_basis(fit: Factorisation, columns: int) -> tuple[Matrix, NDArray, NDArray]:
+def _independent_basis(
+    fit: Factorisation, columns: int, presence: NDArray
+) -> tuple[Matrix, NDArray, NDArray]:
     """Turn the factors so that a diagonal prior fits the users, and drop the weak ones.
 
     Returns the map of item vectors, which keeps the facts as they are, and the prior in it.
@@ -93,7 +97,7 @@ def _independent_basis(fit: Factorisation, columns: int) -> tuple[Matrix, NDArra
     slopes = np.linalg.solve(root, covariance[factors, facts]).T
     whitening = np.vstack([slopes, root])
     explained, rotation = np.linalg.eigh(
-        np.cov((fit.items.posterior.means[:, :-1] @ whitening).T, bias=True)
+        np.cov((fit.items.posterior.means[:, :-1] @ whitening).T, bias=True, aweights=presence)
     )
     strong = np.flatnonzero(explained > WEAKEST_FACTOR * fit.noise)[::-1]
     learnt = whitening @ rotation[:, strong]
