@@ -44,3 +44,11 @@ def test_learning_from_what_was_ignored_earns_more_clicks():
 def test_the_search_finds_a_cheaper_way_than_it_starts_with():
     price = price_of_a_slot(site(False), TARGET, plays=4)
     assert price.tactic and price.accounts < 175
+
+
+def test_on_a_site_of_a_few_busy_people_nothing_is_withheld_from_them():
+    busy = Site(generated_market(seed=2, users=10, items=400), Product()).branch()
+    for _ in busy.rounds(count=15):
+        pass
+    model = busy.recommender.replay.model
+    assert len(model.placement.lifts) and not len(model.placement.trial_items)

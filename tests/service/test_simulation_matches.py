@@ -16,7 +16,7 @@ class OverHttp:
         ok(api.post("/v1/items", json=items))
 
     def choose(self, candidates):
-        asked = {"user_id": "u", "item_ids": candidates[0].tolist(), "n": 1, "objective": "rating"}
+        asked = {"user_id": "u", "item_ids": candidates[0].tolist(), "n": 1}
         self.served = ok(self.api.post("/v1/rankings", json=asked))
         (item,) = self.served["items"]
         return Choice(np.array([int(item["item_id"])]), np.array([item["score"]]))
@@ -36,7 +36,7 @@ class OverHttp:
 def test_the_linear_world_gives_the_same_regret_through_http(api):
     world = LinearWorld("flip", people=1, rounds=90, candidates=20)
     (simulated,), (served,) = (
-        play(world, TrueTaste(world, objective="rating")),
+        play(world, TrueTaste(world)),
         play(world, OverHttp(api, world)),
     )
     assert served == pytest.approx(simulated)

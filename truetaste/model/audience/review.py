@@ -115,7 +115,8 @@ class Review:
         credit, times = self._credit[lists], self._shown["time"]
         a_day = credit[taken] @ (times[lists[taken]] > times[-1] - DAY)
         first = credit * (places == 0)
-        return Answering(float(a_day), float(first @ taken + 1) / (first.sum() + 1))
+        viewers = len(np.unique(self._shown["viewer"]))
+        return Answering(viewers, float(a_day), float(first @ taken + 1) / (first.sum() + 1))
 
     def _with_ignored(self, placement: Placement) -> Placement:
         lists, places, items, repeats, is_last, taken = self._impressions

@@ -14,8 +14,9 @@ from truetaste.model.audience.take_up import Floats, TakeUp
 
 DAY = 86_400
 
-TRIAL_SHARE, TRIAL_ANSWERS = 0.015, 7
-"""The share of all lists that a rise gets untried, or as many as earn so many answers a day."""
+TRIAL_SHARE, TRIAL_ANSWERS, TRIAL_VIEWERS = 0.015, 7, 10
+"""The share of all lists that a rise gets untried. On a small site it is enough to earn so many
+answers a day, and to hold so many viewers: what a few people's own tastes bring them is no rise."""
 
 LEEWAY = 1.25
 """A share may grow by this factor untried, which covers the error of measuring it on a panel."""
@@ -49,8 +50,12 @@ REMEMBERED_SECONDS = 90 * DAY
 class Answering(NamedTuple):
     """How much the site's lists are answered."""
 
+    viewers: int
     a_day: float
     first_place_rate: float
+
+    def trial_share(self) -> float:
+        return max(TRIAL_SHARE, TRIAL_ANSWERS / max(self.a_day, 1), TRIAL_VIEWERS / self.viewers)
 
     def passes(self, take_up: TakeUp) -> NDArray[np.bool_]:
         bar = min(GANG_SHARE, OUTSTANDING * self.first_place_rate)
@@ -127,7 +132,7 @@ class Trials(NamedTuple):
         fair, passed = take_up.chance_of_ratio_above(FAIR_RATIO), answering.passes(take_up)
         is_unwanted = failed | (fair < FAILED)
         earned = np.pad(self.earned_shares, (0, n_items - len(self.earned_shares))) * ~is_unwanted
-        trial_share = max(TRIAL_SHARE, TRIAL_ANSWERS / max(answering.a_day, 1))
+        trial_share = answering.trial_share()
         caps = (LEEWAY * earned + trial_share) * np.where(passed, PROMOTION, 1)
         caps[is_unwanted] = trial_share * FAILED_FACTOR
 
