@@ -161,6 +161,8 @@ def _pick_by_place(
                 yield number, cells
         elif number < start or cells == header:
             continue
+        elif len(cells) == width >= needed:
+            yield number, pick(cells)
         elif table.delimiter and (len(cells) < needed or filled_width(cells[width:])):
             cause = f"has {filled_width(cells)} cells, but the table has {width} columns"
             yield number, ValueError(cause)

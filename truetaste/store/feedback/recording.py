@@ -95,7 +95,9 @@ class Recorder:
             return Recorded(accepted, 0, 0, [], {}, [])
         owners, types = owners[is_wanted], self._event_types(connection, entries)
         rows = entries.as_rows(types, self._keyed_hash)
-        rows["item"] = _item_keys(connection, entries)
+        # Most batches of an import name a new item, and SQLite has only the one lock anyway.
+        may_create = not partitions and self._database.is_sqlite
+        rows["item"] = _item_keys(connection, entries, may_create)
         new_users = _number(connection, rows, user_ids, authors, owners, now)
         is_banned = authors["status"][owners] == Status.BANNED
         rows["reason"][is_banned] = Reason.BANNED
@@ -163,11 +165,14 @@ def _first_sightings(connection: Connection, event_ids: list[str | None]) -> NDA
     return sighted
 
 
-def _item_keys(connection: Connection, entries: Entries) -> NDArray[np.int64]:
+def _item_keys(connection: Connection, entries: Entries, may_create: bool) -> NDArray[np.int64]:
     ids, places = entries.distinct("item_id")
     keys = items.keys_of(connection, ids)
     if len(keys) < len(ids):
-        raise _NotInCatalogue([item_id for item_id in ids if item_id not in keys])
+        missing = [item_id for item_id in ids if item_id not in keys]
+        if not may_create:
+            raise _NotInCatalogue(missing)
+        keys |= items.create_missing(connection, missing)
     return np.fromiter(map(keys.__getitem__, ids), np.int64, len(ids))[places]
 
 
