@@ -9,7 +9,6 @@ from sqlalchemy import Connection, func, select
 from truetaste.store.sql.bulk import PACKED, Bulk
 from truetaste.store.sql.tables import items
 
-LAST_KEY = 2**31 - 1
 ROWS_PER_PAGE = 5_000
 DESCRIPTION_FOLLOWED = 2_000
 """The characters of a description that reach the model, and so each process's memory."""

@@ -129,7 +129,8 @@ def page(connection: Connection, after_key: int, limit: int) -> list[Item]:
 
 def changed_since(connection: Connection, revision: int) -> Iterator[list[Row]]:
     """Pages of rows, oldest change first. Facts that are no newer than `revision` are left out."""
-    place = revision, item_rows.LAST_KEY
+    # SQLite seeks by revision alone: from the end of the last one, it would walk all its items.
+    place = revision + 1, -1
     while rows := item_rows.changed(connection, revision, *place):
         yield rows
         if len(rows) < item_rows.ROWS_PER_PAGE:
