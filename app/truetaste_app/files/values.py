@@ -92,6 +92,8 @@ class Converter:
         return None if value != value else value  # NaN is a data frame's blank
 
     def _id(self, value: Any) -> Any:
+        if type(value) is str and value.isalnum():
+            return value  # the commonest case, kept quick
         return None if value == "" else self._text(value)
 
     def _title(self, value: Any) -> Any:
