@@ -55,7 +55,8 @@ def test_a_lost_answer_does_not_count_twice_or_undo_a_later_rating(connect, embe
     answers = []
 
     def lose_the_first_answer(request):
-        answers.append(embedded_api.post(request.url.path, content=request.content).json())
+        path = request.url.raw_path.decode()
+        answers.append(embedded_api.post(path, content=request.content).json())
         if len(answers) == 1:
             rate(embedded_api, rating("ann", "tea", 2))
             raise httpx.ReadTimeout("lost")
@@ -87,7 +88,7 @@ def test_passing_faults_are_retried_with_the_same_body_and_growing_pauses(connec
     client, sent = scripted(connect, *faults, refusal(429, **{"Retry-After": "7"}), ONE_ACCEPTED)
     assert client.rate("ann", "tea", 5).accepted == 1
     assert len(sent) == 5
-    assert len({request.content for request in sent}) == 1
+    assert len({(request.url, request.content) for request in sent}) == 1
     assert pauses == sorted(pauses)
     assert pauses[2] < 1 < 7 <= pauses[3]
 
@@ -133,6 +134,7 @@ def test_batches_are_bounded_in_rows_and_in_bytes(connect):
         client.add_ratings(("ann", n, 4) for n in range(BATCH_ROWS + 1)).accepted == BATCH_ROWS + 1
     )
     assert [len(json.loads(request.content)) for request in sent] == [BATCH_ROWS, 1]
+    assert len({request.url.params["batch_id"] for request in sent}) == 2
     client.add_items({"item_id": n, "vector": [1 / 3] * 1_024} for n in range(300))
     assert sum(len(json.loads(request.content)) for request in sent[2:]) == 300
     assert max(len(request.content) for request in sent) <= BATCH_BYTES + 2

@@ -49,6 +49,31 @@ def test_an_event_id_counts_once_in_one_batch_or_two(api):
     assert status(api)["users"] == status(api)["items"] == 1
 
 
+def test_a_batch_id_speaks_for_the_rows_that_have_no_identity_of_their_own(api):
+    def send(batch_id, *rows):
+        return ok(api.post("/v1/ratings", params={"batch_id": batch_id}, json=rows))["accepted"]
+
+    batch = [rating("u", "a", 5), rating("u", "b", 5), rating("gone", "a", 5)]
+    assert send("first", *batch) == 3
+    assert send("second", rating("u", "a", 1, event_id="first")) == 1
+    assert ok(api.delete("/v1/ratings", params={"user_id": "u", "item_id": "b"}))["deleted"]
+    assert ok(api.delete(path("users", "gone")))["deleted"]
+    own = [rating("u", "c", 2, event_id="e"), rating("u", "d", 3, timestamp=NOON)]
+    assert [send("first", *batch, *own) for _ in range(2)] == [2, 0]
+    assert stored(api) == {("u", "a"): 1, ("u", "c"): 2, ("u", "d"): 3}
+    assert "batch_id" in refused(api.post("/v1/ratings?batch_id=", json=batch))
+
+
+def test_a_batch_and_its_retries_count_once_when_they_arrive_together(api):
+    def send(number):
+        clicks = [{"user_id": "u", "item_id": "i", "type": "click"}] * 2
+        return ok(api.post(f"/v1/events?batch_id={number % 3}", json=clicks))["accepted"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(send, range(24))) == 6
+    assert [event["count"] for event in pages(api, "events")] == [6]
+
+
 def test_a_retried_batch_changes_nothing_even_after_later_ratings(api):
     batch = [rating("u", "i", value, timestamp=NOON - age) for value, age in [(2, 60), (1 / 3, 0)]]
     assert rate(api, *batch) == {"accepted": 2, "duplicates": 0}

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from math import isnan
 from typing import Any, SupportsIndex
 from urllib.parse import quote
 from uuid import UUID
@@ -42,6 +43,8 @@ def _to_builtin(value: Any) -> Any:
 
 def or_none(value: Any) -> Any:
     """None for NaN, NaT and NA."""
+    if type(value) is float:
+        return None if isnan(value) else value
     if type(value) in _PLAIN or hasattr(value, "__len__"):
         return value
     return None if str(value) in _BLANKS else value

@@ -19,19 +19,22 @@ LEARNING_WAIT = 60.0
 
 class Chunk(NamedTuple):
     rows: list[bytes]
-    named_here: int
-    """Rows whose event id was made here."""
+    nameless: int
+    """Rows with no event id and no timestamp, which are known by their batch's id."""
 
 
 def write(path: str, rows: Iterable[dict[str, Any]], *, wait: bool = False) -> Plan[Written]:
-    query, waits = ({"wait": True}, LEARNING_WAIT) if wait else ({}, 0.0)
+    waits = LEARNING_WAIT if wait else 0.0
     stored = duplicates = 0
     try:
-        for batch, named_here in _batches(rows, needs_identity=path != "/v1/items"):
+        for batch, nameless in _batches(rows, needs_identity=path != "/v1/items"):
             body = b"[%b]" % b",".join(batch)
+            # An id and never a time: this machine's clock may be behind, or not tick between rows.
+            batch_id = secrets.token_urlsafe(16) if nameless else None
+            query = {"wait": wait or None, "batch_id": batch_id}
             answer = yield Call("POST", path, query, body, stored, waits)
-            # A row named here can only repeat our own attempt, whose answer was lost.
-            duplicates += min(answer.get("duplicates", 0), len(batch) - named_here)
+            # A nameless row can only repeat our own attempt, whose answer was lost.
+            duplicates += min(answer.get("duplicates", 0), len(batch) - nameless)
             stored += len(batch)
     except TrueTasteError as error:
         error.rows_stored = stored
@@ -42,24 +45,20 @@ def write(path: str, rows: Iterable[dict[str, Any]], *, wait: bool = False) -> P
 
 
 def _batches(rows: Iterable[dict[str, Any]], needs_identity: bool) -> Iterator[Chunk]:
-    # An event id and never a time: this machine's clock may be behind, or not tick between rows.
-    prefix = secrets.token_urlsafe(12)
     batch: list[bytes] = []
-    size = named_here = 0
+    size = nameless = 0
     for number, row in enumerate(rows):
         is_nameless = (
             needs_identity and row.get("event_id") is None and row.get("timestamp") is None
         )
-        if is_nameless:
-            row["event_id"] = f"{prefix}{number}"
         encoded = _encode(row, number)
         if batch and (len(batch) == BATCH_ROWS or size + len(encoded) > BATCH_BYTES):
-            yield Chunk(batch, named_here)
-            batch, size, named_here = [], 0, 0
+            yield Chunk(batch, nameless)
+            batch, size, nameless = [], 0, 0
         batch.append(encoded)
-        size, named_here = size + len(encoded) + 1, named_here + is_nameless
+        size, nameless = size + len(encoded) + 1, nameless + is_nameless
     if batch:
-        yield Chunk(batch, named_here)
+        yield Chunk(batch, nameless)
 
 
 def _encode(row: dict[str, Any], number: int) -> bytes:

@@ -36,6 +36,9 @@ EXPLANATIONS = {
 
 class WriteOptions(BaseModel):
     wait: bool = Field(False, description="Answer only once the rows are learnt.")
+    batch_id: Id | None = Field(
+        None, description="Makes a retry safe for the rows that have no event_id and no timestamp."
+    )
 
 
 class Written(BaseModel):
@@ -190,7 +193,9 @@ EXPRESS: dict[str, Express] = {
 
 async def _write(service: Service, rows: Any, options: WriteOptions) -> dict[str, int]:
     check_against_settings(rows, service.settings)
-    accepted, duplicates, message_ids = await service.ingest.write(rows, options.wait)
+    accepted, duplicates, message_ids = await service.ingest.write(
+        rows, options.wait, options.batch_id
+    )
     if options.wait:
         await service.progress.until_learnt(message_ids)
     return {"accepted": accepted, "duplicates": duplicates}

@@ -28,6 +28,7 @@ CLICK_WEIGHT = 1.0
 class Write(NamedTuple):
     entries: list[Entry]
     is_awaited: bool
+    batch_id: str | None
 
 
 class Receipt(NamedTuple):
@@ -53,11 +54,13 @@ class Ingest:
         self._batcher = Batcher(self._commit, ROWS_PER_COMMIT)
         self._pending = 0
 
-    async def write(self, entries: list[Entry], is_awaited: bool) -> Receipt:
+    async def write(
+        self, entries: list[Entry], is_awaited: bool, batch_id: str | None = None
+    ) -> Receipt:
         """`is_awaited` tells the learners that the sender will wait for them."""
         if self._pending > self._settings.max_pending:
             raise Overloaded(f"the learners are {self._pending:,} rows behind; retry shortly")
-        return await self._batcher.submit(Write(entries, is_awaited), len(entries) or 1)
+        return await self._batcher.submit(Write(entries, is_awaited, batch_id), len(entries) or 1)
 
     def watch_backlog(self) -> None:
         now = time.time()
@@ -66,8 +69,8 @@ class Ingest:
         self.recent.forget_before(since or now)
 
     def _commit(self, writes: list[Write]) -> list[Receipt]:
-        requests, awaited = zip(*writes, strict=True)
-        recorded = self._recorder.commit(requests, self._live.partitions, any(awaited))
+        requests, awaited, batch_ids = zip(*writes, strict=True)
+        recorded = self._recorder.commit(requests, self._live.partitions, any(awaited), batch_ids)
         self.recent.add(recorded.revisions)
         # The rows are safe by now: whatever fails here, the learners find them in the outbox.
         with suppress(Unavailable):

@@ -56,6 +56,10 @@ class Entries:
             return [None] * len(self)
         return list(map(dict.get, self._entries, repeat(field)))
 
+    def are_given(self, field: str) -> NDArray[np.bool_]:
+        """For a field of text."""
+        return np.fromiter(map(bool, self.column(field)), bool, len(self))
+
     def numbers(self, field: str, default: float = np.nan) -> NDArray[np.float64]:
         if field not in self._fields:
             return np.full(len(self), default)

@@ -1,9 +1,11 @@
 """Digests of writes already taken, by which retries are known. They hold no whole ids."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from hashlib import blake2b
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from truetaste.store.sql.bulk import Bulk
@@ -28,10 +30,26 @@ def digest(identity: str) -> str:
     return blake2b(identity.encode(), digest_size=12).hexdigest()
 
 
-def of_events(event_ids: Iterable[str]) -> list[str]:
+def of_events(event_ids: Iterable[str | None]) -> list[str | None]:
     """Ids that count upward share a digest but for their ends, and so share an index page."""
     digest_of = cache(lambda start: digest(f"event {start}"))
-    return [digest_of(each[:-SHOWN]) + each[-SHOWN:] for each in event_ids]
+    return [each and digest_of(each[:-SHOWN]) + each[-SHOWN:] for each in event_ids]
+
+
+def of_batches(batch_ids: Iterable[str | None]) -> list[str | None]:
+    return [each and digest(f"batch {each}") for each in batch_ids]
+
+
+def first_sightings(connection: Connection, digests: Sequence[str | None]) -> NDArray[np.bool_]:
+    """Claim the digests. False for each that has been seen, earlier among these or before."""
+    named = [place for place, each in enumerate(digests) if each]
+    first = dict(zip(filter(None, reversed(digests)), reversed(named), strict=True))
+    for each in claim(connection, first):
+        del first[each]
+    sighted = np.ones(len(digests), bool)
+    sighted[named] = False
+    sighted[list(first.values())] = True
+    return sighted
 
 
 def find(connection: Connection, digests: Collection[str]) -> list[str]:

@@ -64,12 +64,19 @@ class Recorder:
         return self.commit([entries], partitions=None).accepted.tolist()
 
     def commit(
-        self, requests: Sequence[Sequence[Entry]], partitions: int | None, is_awaited: bool = False
+        self,
+        requests: Sequence[Sequence[Entry]],
+        partitions: int | None,
+        is_awaited: bool = False,
+        batch_ids: Sequence[str | None] = (),
     ) -> Recorded:
-        """Store the requests' entries, with messages for so many partitions."""
+        """Store the requests' entries, with messages for so many partitions.
+
+        `batch_ids`, if given, has one for each request.
+        """
 
         def record(connection: Connection) -> Recorded:
-            return self._record(connection, Entries(requests), partitions, is_awaited)
+            return self._record(connection, Entries(requests), batch_ids, partitions, is_awaited)
 
         created_items = False
         while True:
@@ -82,11 +89,16 @@ class Recorder:
                 created_items = True
 
     def _record(
-        self, connection: Connection, entries: Entries, partitions: int | None, is_awaited: bool
+        self,
+        connection: Connection,
+        entries: Entries,
+        batch_ids: Sequence[str | None],
+        partitions: int | None,
+        is_awaited: bool,
     ) -> Recorded:
         accepted = np.zeros(len(entries), bool)
-        if entries.has("event_id"):
-            entries.keep(_first_sightings(connection, entries.column("event_id")))
+        if entries.has("event_id") or any(batch_ids):
+            _drop_retries(connection, entries, batch_ids)
         user_ids, owners = entries.distinct("user_id")
         authors, now = locks.by_id(connection, user_ids), time.time()
         is_wanted = self._are_wanted(connection, entries, user_ids, authors, owners)
@@ -152,17 +164,16 @@ class Recorder:
         return {n: t._replace(weight=self._weights.get(n, t.weight)) for n, t in types.items()}
 
 
-def _first_sightings(connection: Connection, event_ids: list[str | None]) -> NDArray[np.bool_]:
-    """False for each entry whose event id has been seen, earlier in this batch or before it."""
-    named = [place for place, event_id in enumerate(event_ids) if event_id]
-    digests = receipts.of_events(filter(None, event_ids))
-    first = dict(zip(digests[::-1], named[::-1], strict=True))
-    for digest in receipts.claim(connection, first):
-        del first[digest]
-    sighted = np.ones(len(event_ids), bool)
-    sighted[named] = False
-    sighted[list(first.values())] = True
-    return sighted
+def _drop_retries(
+    connection: Connection, entries: Entries, batch_ids: Sequence[str | None]
+) -> None:
+    """Those known by an id. A request's id speaks for its entries that have no id and no time."""
+    digests = receipts.of_batches(batch_ids) + receipts.of_events(entries.column("event_id"))
+    is_new_batch, is_new = np.split(receipts.first_sightings(connection, digests), [len(batch_ids)])
+    if not is_new_batch.all():
+        has_identity = entries.are_given("event_id") | ~np.isnan(entries.numbers("timestamp"))
+        is_new &= is_new_batch[entries.requests] | has_identity
+    entries.keep(is_new)
 
 
 def _item_keys(connection: Connection, entries: Entries, may_create: bool) -> NDArray[np.int64]:
@@ -205,7 +216,7 @@ def _provenance(
     is_own_sender = (rows["kind"] != RATING) & (not is_import)
     return Provenance(
         is_dated=~np.isnan(rows["time"]),
-        has_event_id=np.fromiter(map(bool, entries.column("event_id")), bool, len(rows)),
+        has_event_id=entries.are_given("event_id"),
         sender=np.where(is_own_sender, entries.places, entries.requests),
         may_have_expired=np.maximum(rows["time"], first_seen) < now - receipts.KEPT_SECONDS,
     )
