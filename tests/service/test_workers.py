@@ -23,7 +23,7 @@ from tests.service.calls import (
 )
 from truetaste.model.taste.learner import Learner
 from truetaste.model.taste.profile import read_profile
-from truetaste.serving.tastes import ENVELOPE
+from truetaste.serving.tastes import ENVELOPE, Tastes
 from truetaste.store.feedback import labels
 from truetaste.store.sql import expiry, tables
 from truetaste_workers.learner import LearnerWorker
@@ -58,6 +58,23 @@ def test_a_flood_is_learnt_whole(stores):
         sealed, _ = api.service.live.profiles([str(n) for n in range(300)])
         model = api.service.model_cache.snapshot.model
         assert {read_profile(model, each[ENVELOPE.size :]).ratings for each in sealed} == {16}
+
+
+def test_a_learner_with_more_users_than_its_cache_holds_loses_nothing(embedded_api, monkeypatch):
+    api, held, shrink_to = embedded_api, [], Tastes.shrink_to
+
+    def watched(tastes, nbytes):
+        shrink_to(tastes, nbytes)
+        held.append(len(tastes.ids))
+
+    monkeypatch.setattr("truetaste_workers.learner.CACHE_BYTES", 40_000)
+    monkeypatch.setattr(Tastes, "shrink_to", watched)
+    for item in range(5):
+        rate(api, *(rating(n, item, 3) for n in range(300)))
+    assert 0 < min(held) <= max(held) < 300
+    sealed, _ = api.service.live.profiles([str(n) for n in range(300)])
+    model = api.service.model_cache.snapshot.model
+    assert {read_profile(model, each[ENVELOPE.size :]).ratings for each in sealed} == {5}
 
 
 def test_changed_settings_reach_the_stored_data(tmp_path):

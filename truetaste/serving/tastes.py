@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Collection, Iterable, Sequence
-from itertools import compress, repeat
+from itertools import compress, islice, repeat
+from math import ceil
 from operator import add
 
 import numpy as np
@@ -67,6 +68,11 @@ class Tastes:
             del self.ids[key], self.revisions[key]
         if held:
             self.learner.forget(np.array(held, np.int64))
+
+    def shrink_to(self, nbytes: float) -> None:
+        """Forget those who were loaded longest ago, until the rest fit."""
+        while self.ids and (held := self.learner.nbytes) > nbytes:
+            self.forget(islice(self.ids, ceil(len(self.ids) * (1 - nbytes / held))))
 
     def profiles(self, keys: Collection[int]) -> list[bytes]:
         return self.learner.profiles(np.fromiter(keys, np.int64, len(keys)))

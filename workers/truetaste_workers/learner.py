@@ -22,6 +22,8 @@ from truetaste_workers.leases import Leases
 log = logging.getLogger(__name__)
 
 CACHE_BYTES = 2**30
+RESTING_SHARE = 0.75
+"""The cache is warmed up to this share of its size, and cut back to it when it overflows."""
 BUSY_TRICKLE = range(16, FLOOD_ROWS)
 """After a step of so many rows, a pause lets the next one share its fixed cost among more."""
 PUBLISH_WITHIN = 0.4
@@ -101,7 +103,7 @@ class LearnerWorker:
             self._held, self._stamp = held, snapshot.edition.stamp
             self._start_afresh(snapshot.model)
         elif self._tastes.learner.nbytes > CACHE_BYTES and not self._unpublished:
-            self._start_afresh(snapshot.model)
+            self._tastes.shrink_to(RESTING_SHARE * CACHE_BYTES)
 
     def _take_over_labels(self, gained: Sequence[Lease]) -> None:
         if gained:
@@ -170,7 +172,7 @@ class LearnerWorker:
         # Cached users are already solved for this model. The rest warm the cache, room allowing.
         tastes = self._tastes
         unsolved = [user for user in page if user.key not in tastes.ids]
-        if tastes.learner.nbytes > CACHE_BYTES / 2:
+        if tastes.learner.nbytes > RESTING_SHARE * CACHE_BYTES:
             tastes = Tastes(tastes.learner.model)
         self._load(tastes, unsolved)
         idle_since = time.time() - self._idle_seconds

@@ -99,4 +99,5 @@ def create(
 def advance(
     connection: Connection, keys: NDArray[np.int64], revisions: NDArray[np.int64], now: float
 ) -> None:
-    _ADVANCE.run(connection, keys, revisions, np.full(len(keys), now))
+    order = keys.argsort()  # neighbours share pages
+    _ADVANCE.run(connection, keys[order], revisions[order], np.full(len(keys), now))
