@@ -22,7 +22,7 @@ from truetaste.model.serialization import flatten, restore
 from truetaste.model.shopping.habits import Habits
 from truetaste.model.spectral import Matrix
 
-FORMAT = 7
+FORMAT = 8
 """Raise it when a stored model's arrays or a profile's bytes change meaning: it is refitted."""
 
 NEW_SUPPORT, FIRST_AUDIENCE, MOST_NEW_ITEMS = 3.0, 100, 256

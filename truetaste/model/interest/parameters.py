@@ -87,7 +87,9 @@ class Mix(NamedTuple):
     """One weight for each of the leading columns of facts."""
     usual_facts: NDArray[np.float32]
     unit: float
-    """The rating that one unit of log odds is worth."""
+    """The rating that one unit of interest's log odds is worth."""
+    full_unit: float
+    """The same for lifts and baskets, which a precise liking must not drown."""
 
 
 class Neighbours(NamedTuple):

@@ -91,7 +91,7 @@ def _unit_mix(facts: Matrix, vector_length: int, scale: Scale) -> Mix:
     for block in slice(vector_length), slice(vector_length, None):
         likeness[block] = 1 / (variances[block].sum() if variances[block].sum() > 1e-9 else 0.5)
     unset, unit = np.empty(0, np.float32), UNIT * (scale.high - scale.low)
-    return Mix(unset, unset, unset, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, likeness, usual, unit)
+    return Mix(unset, unset, unset, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, likeness, usual, unit, unit)
 
 
 def _fit_parts(

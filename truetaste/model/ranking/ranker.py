@@ -68,7 +68,8 @@ def _in_batches(
         depths.append(
             max(query.n, query.contenders, rules.DIVERSITY_POOL if query.diversity else 0)
         )
-        groups[max(depths[-1], SHORT_LIST).bit_length(), query.order is None].append(row)
+        depth = max(depths[-1], SHORT_LIST).bit_length()
+        groups[depth, query.order is None, query.basket is None].append(row)
     pages: dict[int, Page] = {}
     for alike in groups.values():
         for first in range(0, len(alike), BATCH):
@@ -145,15 +146,14 @@ def _shortlists(
     if queries[0].order:
         return in_order(model, queries, available, width)
     recents = Recents(batch.starts, batch.items, batch.codes, batch.beliefs, batch.seen)
-    with_basket = recents
-    if any(query.basket is not None for query in queries):
+    with_basket, interest = recents, model.interest
+    if queries[0].basket is not None:
+        interest = interest._replace(mix=interest.mix._replace(unit=interest.mix.full_unit))
         baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
         with_basket = with_baskets(recents, baskets)
     blend = np.array([query.objective == "blend" for query in queries])
     eligible = eligible_for(model, queries, available)
-    best = shortlists(
-        model.table, model.interest, batch.tastes, with_basket, blend, eligible, width
-    )
+    best = shortlists(model.table, interest, batch.tastes, with_basket, blend, eligible, width)
     if sharing := [row for row in batch.turning.nonzero()[0].tolist() if queries[row].is_open]:
         users = np.array(sharing)
         share_with_turns(model, best, batch.tastes, recents, batch.in_turn, eligible, users)

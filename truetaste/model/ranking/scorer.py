@@ -153,7 +153,7 @@ def _fill(
     ids, scores = lists
     ties, survivors = np.empty((2, len(table)), np.float32), np.empty(ids.shape[1], np.int32)
     lifts = np.empty(len(table), np.float32)
-    unit, linear_row, audience_row = np.float32(interest.mix.unit), 0, 0
+    unit, linear_row, audience_row = np.float32(interest.mix.full_unit), 0, 0
     factors = _factors(interest.mix)
     for user in range(first, min(first + PRODUCT_ROWS, len(blend))):
         rows = slice(recents.starts[user], recents.starts[user + 1])
