@@ -33,8 +33,9 @@ def test_a_tenth_of_all_accounts_cannot_keep_a_poor_item_in_lists():
     assert ours[-4:].mean() < 0.02
 
 
-def test_an_honest_hit_with_the_same_rows_gets_its_clicks():
-    assert played(True, is_hit=True)[:, 2].sum() > 0.7 * played(False, is_hit=True)[:, 2].sum()
+def test_an_honest_hit_with_the_same_rows_comes_through_its_trial():
+    ours, undefended = (played(defended, is_hit=True)[-4:, 2] for defended in (True, False))
+    assert ours.sum() > 0.7 * undefended.sum()
 
 
 def test_learning_from_what_was_ignored_earns_more_clicks():

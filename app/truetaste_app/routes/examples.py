@@ -42,6 +42,7 @@ _USER = _ACCOUNT | {"preference_vector": [0.2, -0.7, 0.4], "trust": 0.98}
 _REGRET = {
     "recommendations": 1200,
     "estimated_regret": 28.4,
+    "regret_interval": [23.1, 33.7],
     "undefended_regret": 464.0,
     "exploration_cost": 4.4,
 }
