@@ -38,21 +38,20 @@ def test_campaigns_open_new_accounts_and_other_attacks_corrupt_real_ones(kind):
         assert np.mean(abs(errors) > 1) > 0.1
 
 
-def test_the_opening_attack_is_caught_and_the_undefended_curve_climbs_faster():
+def test_the_opening_attacks_are_caught_and_the_undefended_curve_climbs_faster():
     with demo_by_hand() as (api, traffic):
-        for _ in range(30):
-            traffic.step()
-        refit(api)
-        for _ in range(40):
-            traffic.step()
+        for _ in range(5):  # 75 seconds: a push, flipped ratings and a hijack
+            for _ in range(30):
+                traffic.step()
+            refit(api)
         truth = view(api, "demo")["truth"]
         ours, theirs = sum(truth["regret"]), sum(truth["undefended_regret"])
-        assert theirs > 1.2 * ours > 0
+        assert theirs > 3 * ours > 0
 
         def the_estimate_tells_the_same():
             series = view(api, "overview")["series"]
             estimate = sum(series["undefended_regret"])
-            assert estimate > 1.1 * sum(series["regret"])
+            assert estimate > 1.5 * sum(series["regret"])
             assert estimate > theirs / 2
             interval = view(api, "overview")["regret_interval"]
             assert interval["low"][-1] < sum(series["regret"]) < interval["high"][-1]
