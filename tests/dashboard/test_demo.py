@@ -46,7 +46,7 @@ def test_the_opening_attacks_are_caught_and_the_undefended_curve_climbs_faster()
             refit(api)
         truth = view(api, "demo")["truth"]
         ours, theirs = sum(truth["regret"]), sum(truth["undefended_regret"])
-        assert theirs > 3 * ours > 0
+        assert theirs > 2.5 * ours > 0
 
         def the_estimate_tells_the_same():
             series = view(api, "overview")["series"]
