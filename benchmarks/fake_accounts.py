@@ -17,6 +17,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import datasets
 from benchmarks.datasets import Dataset
+from benchmarks.tables import FIRST_SEED
 from truetaste.feedback import RATING, UNTIMED, Feedback, ItemFacts, in_history_order, make_feedback
 from truetaste.fraud import Findings, scan
 from truetaste.model.scale import learn_scale
@@ -39,9 +40,6 @@ DATASETS = {
     "movietweetings": datasets.movietweetings,
     "ranklens": datasets.ranklens,
 }
-FIRST_SEED = 1000
-"""The defaults were tuned on seeds below this."""
-
 PANEL = 300
 FEWEST_FOR_A_RATIO = 3
 SHARES = (0.01, 0.05, 0.15)

@@ -90,7 +90,7 @@ class Review:
         ratios = (LIFT_PRIOR + self._take_up.taken) / (LIFT_PRIOR + self._take_up.expected)
         # Being ignored tells of interest, so beside a precise liking it counts as little as that.
         weight = np.float32(model.interest.mix.unit / model.interest.mix.full_unit)
-        placement = self._with_ignored(NO_PLACEMENT, weight)._replace(
+        placement = self._ignored(weight)._replace(
             lifts=weight * np.log(ratios.clip(max=1), dtype=np.float32)
         )
         untried = replace(model, placement=placement)
@@ -120,12 +120,12 @@ class Review:
         viewers = len(np.unique(self._shown["viewer"]))
         return Answering(viewers, float(a_day), float(first @ taken + 1) / (first.sum() + 1))
 
-    def _with_ignored(self, placement: Placement, weight: np.float32) -> Placement:
+    def _ignored(self, weight: np.float32) -> Placement:
         lists, places, items, repeats, is_last, taken = self._impressions
         attention = np.add.reduceat(1 / np.log2(places + 2), np.flatnonzero(repeats == 0))
         is_ignored = is_last & ~taken & (repeats + 1 >= FEWEST_IGNORED)
         lifts = -np.log1p((attention[is_ignored[is_last]] / HALVING_IGNORED) ** 2)
-        return placement._replace(
+        return NO_PLACEMENT._replace(
             ignoring_viewers=self._shown["viewer"][lists[is_ignored]],
             ignored_items=items[is_ignored],
             ignored_lifts=weight * lifts.astype(np.float32),

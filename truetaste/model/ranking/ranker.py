@@ -26,7 +26,6 @@ BATCH = 64
 """Queries taken at once: each may need a filter as long as the catalogue."""
 
 SHORT_LIST = 16
-NO_KEYS = np.empty(0, np.int32)
 
 
 def rank(
@@ -147,9 +146,9 @@ def _shortlists(
         return in_order(model, queries, available, width)
     recents = Recents(batch.starts, batch.items, batch.codes, batch.beliefs, batch.seen)
     with_basket, interest = recents, model.interest
-    if queries[0].basket is not None:
+    # Every query of a batch has a basket, or none has.
+    if baskets := [query.basket for query in queries if query.basket is not None]:
         interest = interest._replace(mix=interest.mix._replace(unit=interest.mix.full_unit))
-        baskets = [NO_KEYS if query.basket is None else query.basket for query in queries]
         with_basket = with_baskets(recents, baskets)
     blend = np.array([query.objective == "blend" for query in queries])
     eligible = eligible_for(model, queries, available)
